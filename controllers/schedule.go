@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/redact"
 )
 
 // How soon a change is written. The API server logs our writes when they fail
@@ -84,10 +86,15 @@ type schedule struct {
 }
 
 func newSchedule(stored *api.LogHealthReportStatus) schedule {
-	return schedule{
+	s := schedule{
 		written: digestOf(stored), writtenAt: stored.LastEvaluatedTime.Time,
 		listings: rate.NewLimiter(rate.Every(listingPeriod), listingBurst),
 	}
+	// Evidence that an earlier version stored may hold a secret. No status matches the empty digest, so it is replaced at once.
+	if slices.ContainsFunc(stored.Findings, func(f api.Finding) bool { return redact.Evidence(&f) != f.Evidence }) {
+		s.written = digest{}
+	}
+	return s
 }
 
 // consider reports whether status has just made a write due. routine is shared

@@ -142,7 +142,8 @@ func (d *Detector) died(message string) bool {
 		return d.startFailed(v1alpha1.CauseOther, message)
 	}
 	return d.State.IsAPIServer && d.observe(Observation{
-		Key: Key{Type: v1alpha1.Panic, Subject: d.record.Location}, Evidence: constant("fatal: " + constantPart(message, false)),
+		Key:      Key{Type: v1alpha1.Panic, Subject: d.record.Location},
+		Evidence: constant(redact.Line("fatal: "+constantPart(message, false), v1alpha1.MaxTextLength)),
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/detect"
+	"loghealth.dev/loghealth/internal/redact"
 )
 
 const (
@@ -111,6 +112,7 @@ func (t *Tracker) Restore(status *api.LogHealthReportStatus) error {
 		if rank(finding.Type) < 0 || t.ledger.entries[keyOf(finding)] != nil {
 			continue
 		}
+		finding.Evidence = redact.Evidence(finding)
 		e, stored := t.ledger.insert(finding, finding.LastSeen.Time), c.Findings[checksum(finding)]
 		e.retired, e.countedUntil, e.held = stored.Retired, stored.CountedUntil, e.Active && Catalog[e.rank].Threshold == 0
 		var second int64

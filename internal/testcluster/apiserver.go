@@ -69,7 +69,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, flags []string) error {
 
 // configure prepares the process and returns the CA of its serving certificate.
 func (s *APIServer) configure() ([]byte, error) {
-	path, err := program("kube-apiserver")
+	path, err := Program("kube-apiserver")
 	if err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 }
 
 func (c *Cluster) startEtcd(small bool) error {
-	path, err := program("etcd")
+	path, err := Program("etcd")
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 
 // Kubectl runs kubectl as the administrator and returns its standard output.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
-	path, err := program("kubectl")
+	path, err := Program("kubectl")
 	if err != nil {
 		return "", err
 	}

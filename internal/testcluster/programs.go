@@ -32,7 +32,8 @@ func output(cmd *exec.Cmd) (string, error) {
 	return string(stdout), nil
 }
 
-func program(name string) (string, error) {
+// Program returns the path of etcd, kube-apiserver or kubectl.
+func Program(name string) (string, error) {
 	path, err := exec.LookPath(filepath.Join(cmp.Or(os.Getenv("KUBEBUILDER_ASSETS"), RepoPath("bin/tools")), name))
 	if err != nil {
 		return "", fmt.Errorf(`%w; run "make tools", or set KUBEBUILDER_ASSETS`, err)
