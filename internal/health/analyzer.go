@@ -10,6 +10,7 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/logline"
 	"loghealth.dev/loghealth/internal/redact"
+	"loghealth.dev/loghealth/internal/source/file"
 )
 
 // The ways in which Since and Until can fail.
@@ -105,7 +106,7 @@ func (a *Analyzer) Read(name string, r io.Reader, modified time.Time) error {
 func (a *Analyzer) read(name string, r io.Reader, now, modified time.Time) (*savedLog, error) {
 	log := &savedLog{name: redact.Printable(name, api.MaxNameLength), policy: a.tracker.policy, since: a.Since}
 	var err error
-	log.counts, err = logline.File{
+	log.counts, err = file.Log{
 		Now: now, Modified: modified, Redate: log.redate,
 		Emit: func(record *logline.Record) {
 			if a.Until.IsZero() || !record.Time.After(a.Until) {

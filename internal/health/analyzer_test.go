@@ -19,7 +19,7 @@ import (
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/health"
-	"loghealth.dev/loghealth/internal/logline"
+	"loghealth.dev/loghealth/internal/source/file"
 )
 
 // analysisTime is the day after the recorded logs were written.
@@ -186,17 +186,17 @@ func TestInputThatIsNoLogIsRefused(t *testing.T) {
 		input string
 		want  error
 	}{
-		"empty":                  {"", logline.ErrEmpty},
-		"white space":            {" \r\n\n\t", logline.ErrEmpty},
-		"only a byte order mark": {"\ufeff", logline.ErrEmpty},
-		"empty and compressed":   {gzipText(""), logline.ErrEmpty},
-		"a program":              {"\x7fELF\x02\x01\x01\x00" + log, logline.ErrBinary},
-		"binary further on":      {strings.Repeat("\xfe\x81", 600) + "\x00", logline.ErrBinary},
-		"prose":                  {"Dear team,\nthe cluster is down.\n", logline.ErrNoRecords},
-		"kubectl's own error":    {`Error from server (NotFound): pods "kube-apiserver" not found` + "\n", logline.ErrNoRecords},
-		"an audit log":           {`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata"}` + "\n", logline.ErrNoRecords},
-		"an empty export":        {"{\n  \"events\": []\n}\n", logline.ErrNoRecords},
-		"newest line first":      {strings.Join(lines, ""), logline.ErrReversed},
+		"empty":                  {"", file.ErrEmpty},
+		"white space":            {" \r\n\n\t", file.ErrEmpty},
+		"only a byte order mark": {"\ufeff", file.ErrEmpty},
+		"empty and compressed":   {gzipText(""), file.ErrEmpty},
+		"a program":              {"\x7fELF\x02\x01\x01\x00" + log, file.ErrBinary},
+		"binary further on":      {strings.Repeat("\xfe\x81", 600) + "\x00", file.ErrBinary},
+		"prose":                  {"Dear team,\nthe cluster is down.\n", file.ErrNoRecords},
+		"kubectl's own error":    {`Error from server (NotFound): pods "kube-apiserver" not found` + "\n", file.ErrNoRecords},
+		"an audit log":           {`{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"Metadata"}` + "\n", file.ErrNoRecords},
+		"an empty export":        {"{\n  \"events\": []\n}\n", file.ErrNoRecords},
+		"newest line first":      {strings.Join(lines, ""), file.ErrReversed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := readLog(strings.NewReader(tc.input)); !errors.Is(err, tc.want) {

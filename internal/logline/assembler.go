@@ -44,25 +44,30 @@ const (
 
 const (
 	// oneWrite bounds the carrier time between the lines of one record.
-	oneWrite   = 2 * time.Second
-	maxUndated = 64
+	oneWrite = 2 * time.Second
 	// maxIdleBodyBytes bounds the buffer that is kept between records.
 	maxIdleBodyBytes = 8 << 10
 )
 
+// Calendar dates the records whose lines have no Time.
+type Calendar interface {
+	// Observe is given each Line.Time, except those of lines inside a trace, which a client can forge.
+	Observe(lineTime time.Time)
+	// Date returns a record's time. A Klog record has it in header, without a year.
+	// For the other formats header means nothing, and record.Time is the record's own, if any.
+	Date(record *Record, header *Header) time.Time
+}
+
 // Assembler joins lines into records.
 type Assembler struct {
 	Counts Counts
+	// Calendar may be nil if every line has a Time.
+	Calendar Calendar
 
-	emit     func(*Record)
-	calendar calendar
-	// clockIsUTC is set by a record with an absolute time, and cleared by a klog header.
-	clockIsUTC bool
-	latest     time.Time
-	undated    []Record
+	emit func(*Record)
 
 	record Record
-	header header
+	header Header
 	ending ending
 	// first is the open record's first line, without its header.
 	first Line
@@ -75,10 +80,10 @@ type Assembler struct {
 	suspects suspects
 }
 
-// NewAssembler returns an Assembler for lines that all have a carrier's time.
-// The record passed to emit is valid only during the call.
+// NewAssembler returns an Assembler. It reuses the Record that it passes to emit,
+// so keep a copy and not the pointer.
 func NewAssembler(emit func(*Record)) *Assembler {
-	return &Assembler{emit: emit, calendar: calendar{redate: func(int) {}}}
+	return &Assembler{emit: emit}
 }
 
 // Held returns how many of the latest lines are not yet part of an emitted record.
@@ -86,6 +91,9 @@ func (a *Assembler) Held() int { return a.held }
 
 // Unfinished reports whether the open record is known to have more lines.
 func (a *Assembler) Unfinished() bool { return a.ending > nextRecord }
+
+// InMultilineValue reports whether the open record is inside a value that klog wrote as key=< ... >.
+func (a *Assembler) InMultilineValue() bool { return a.ending == blockEnd }
 
 // Add takes the next line.
 func (a *Assembler) Add(line *Line) {
@@ -106,16 +114,16 @@ func (a *Assembler) add(line *Line) {
 	if a.ending == traceEnd && a.continueTrace(line) {
 		return
 	}
-	if !line.Time.IsZero() && !a.calendar.yearKnown {
-		a.calendar.confirm(line.Time)
+	if !line.Time.IsZero() && a.Calendar != nil {
+		a.Calendar.Observe(line.Time)
 	}
-	var h header
+	var h Header
 	switch text := line.Text; {
-	case h.parse(text):
+	case h.Parse(text):
 		a.close()
 		a.openKlog(line, &h)
 	case strings.HasPrefix(text, `{"`) && a.addJSON(line):
-	case startsLastWords(text):
+	case KindOf(text) == FatalLine:
 		a.close()
 		a.record = Record{Format: Headerless, Severity: Fatal, Time: line.Time}
 		a.open(line, text, nextRecord)
@@ -126,16 +134,14 @@ func (a *Assembler) add(line *Line) {
 	}
 }
 
-func (a *Assembler) openKlog(line *Line, h *header) {
+func (a *Assembler) openKlog(line *Line, h *Header) {
 	a.header = *h
 	a.record.Format, a.record.Severity, a.record.Location = Klog, h.severity, h.location
-	if line.Time.IsZero() {
-		a.record.Time, a.clockIsUTC = a.calendar.resolve(h), false
-	} else {
+	if a.record.Time = line.Time; !line.Time.IsZero() {
 		a.record.Time = carrierTime(line.Time, h)
 	}
 
-	text := line.Text[h.length:]
+	text := line.Text[h.Length:]
 	end := nextRecord
 	switch a.tag = traceTag(text); {
 	case a.tag != "":
@@ -165,21 +171,15 @@ func (a *Assembler) addJSON(line *Line) bool {
 	}
 	a.close()
 	switch {
-	case !line.Time.IsZero() && (record.Time.IsZero() || line.Time.Sub(record.Time).Abs() > oneWrite):
+	case line.Time.IsZero():
+	case record.Time.IsZero() || line.Time.Sub(record.Time).Abs() > oneWrite:
 		record.Time = line.Time
-	case record.Time.IsZero():
-	case record.Format == JSON || a.clockIsUTC || !line.Time.IsZero():
-		record.Time, a.clockIsUTC = record.Time.UTC(), true
-		if !a.calendar.yearKnown {
-			a.calendar.confirm(record.Time)
-		}
 	default:
-		record.Time = wallClock(record.Time)
-		a.calendar.confirm(record.Time)
+		record.Time = record.Time.UTC()
 	}
 	record.Writer = line.Source
 	a.record = record
-	a.deliver()
+	a.deliver(line.Time)
 	return true
 }
 
@@ -222,61 +222,14 @@ func (a *Assembler) close() {
 	} else {
 		a.record.setKlogText(text)
 	}
-	if a.ending == traceEnd && a.first.Time.IsZero() && !a.calendar.dayConfirmed {
-		a.takeYearFromTrace(text)
-	}
 	a.ending, a.held, a.cut = closed, 0, false
-	a.deliver()
+	a.deliver(a.first.Time)
 }
 
-func (a *Assembler) takeYearFromTrace(text string) {
-	const layout = "02-Jan-2006 15:04:05.000"
-	title, _, _ := strings.Cut(text, "\n"+a.tag)
-	end := strings.LastIndex(title, ") (total time: ")
-	if end < len(layout) {
-		return
-	}
-	if started, err := time.Parse(layout, title[end-len(layout):end]); err == nil && started.Year() > 2000 && started.Year() < 2200 {
-		a.calendar.confirm(started)
-		a.record.Time = a.calendar.resolve(&a.header)
-	}
-}
-
-// redate moves the times that have not been emitted yet, or that later records may take.
-func (a *Assembler) redate(years int) {
-	for _, t := range []*time.Time{&a.latest, &a.record.Time} {
-		if !t.IsZero() {
-			*t = t.AddDate(years, 0, 0)
-		}
-	}
-}
-
-// deliver emits the record. One with no time of its own takes its neighbour's.
-func (a *Assembler) deliver() {
+func (a *Assembler) deliver(lineTime time.Time) {
 	a.Counts.Records++
-	if writer := a.record.Writer; writer != "" && digitsEnd(writer, 0) == len(writer) {
-		a.record.Writer = "" // a process id, which changes at every restart
-	}
-	if a.record.Time.IsZero() {
-		if a.latest.IsZero() {
-			if len(a.undated) < maxUndated {
-				a.undated = append(a.undated, a.record.clone())
-			}
-			return
-		}
-		a.record.Time = a.latest
-	}
-	a.latest = a.record.Time
-	if a.undated != nil {
-		a.deliverUndated(a.latest)
+	if lineTime.IsZero() && a.Calendar != nil {
+		a.record.Time = a.Calendar.Date(&a.record, &a.header)
 	}
 	a.emit(&a.record)
-}
-
-func (a *Assembler) deliverUndated(at time.Time) {
-	for i := range a.undated {
-		a.undated[i].Time = at
-		a.emit(&a.undated[i])
-	}
-	a.undated = nil
 }

@@ -4,9 +4,29 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
+
+const (
+	title1 = `Trace[1]: "Get" (02-Jan-2027 05:00:00.000) (total time: 900ms):`
+	end1   = "Trace[1]: [900ms] [900ms] END"
+)
+
+// klog writes each @ as the header of an info record.
+func klog(log string) string {
+	return strings.ReplaceAll(log, "@", "I0102 05:00:00.000000       1 a.go:1] ")
+}
+
+func assemble(lines string) (records []Record, counts Counts) {
+	a := NewAssembler(func(record *Record) { records = append(records, *record) })
+	for text := range strings.SplitSeq(lines, "\n") {
+		a.Add(&Line{Text: text})
+	}
+	a.Flush()
+	return records, a.Counts
+}
 
 func TestAStreamsRecordIsEmittedAsSoonAsItIsKnownToBeWhole(t *testing.T) {
 	for name, tc := range map[string]struct {
@@ -28,7 +48,7 @@ func TestAStreamsRecordIsEmittedAsSoonAsItIsKnownToBeWhole(t *testing.T) {
 			records := 0
 			a := NewAssembler(func(*Record) { records++ })
 			for text := range strings.SplitSeq(klog(tc.lines), "\n") {
-				a.Add(&Line{Text: text, Time: testNow})
+				a.Add(&Line{Text: text, Time: time.Unix(1798866000, 0)})
 			}
 			if records != tc.records || a.Held() != tc.held || a.Unfinished() != tc.unfinished {
 				t.Errorf("got %d records, %d lines held, unfinished %t", records, a.Held(), a.Unfinished())

@@ -1,19 +1,25 @@
 package logline
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
-// header is the start of a klog record: "W0102 15:04:05.000000    1234 file.go:12] ".
-type header struct {
-	severity Severity
-	// monthDay is the date as written: 102 for the second of January.
-	monthDay int
-	// seconds is since midnight.
-	seconds, micros int
-	location        string
-	// squeezed is set if the pid has lost its padding, as happens when runs of
+// Header is the start of a klog record: "W0102 15:04:05.000000    1234 file.go:12] ".
+// It names no year and no zone.
+type Header struct {
+	Month time.Month
+	Day   int
+	// TimeOfDay is the time since midnight.
+	TimeOfDay time.Duration
+	// Length is the header's length in bytes.
+	Length int
+	// Unpadded is set if the pid has lost its padding, as happens when runs of
 	// white space, newlines among them, are collapsed.
-	squeezed bool
-	length   int
+	Unpadded bool
+
+	severity Severity
+	location string
 }
 
 const (
@@ -22,7 +28,7 @@ const (
 	afterPid = stampLength + len(" 1234567")
 )
 
-// hasStamp is the cheap first half of parse.
+// hasStamp is the cheap first half of Parse.
 func hasStamp(s string) bool {
 	if len(s) <= stampLength || s[5] != ' ' || s[8] != ':' || s[11] != ':' || s[14] != '.' || s[stampLength] != ' ' {
 		return false
@@ -34,8 +40,8 @@ func hasStamp(s string) bool {
 	return false
 }
 
-// parse fills h from the start of s, and reports whether that is a header.
-func (h *header) parse(s string) bool {
+// Parse fills h from the start of s, and reports whether that is a header.
+func (h *Header) Parse(s string) bool {
 	if !hasStamp(s) {
 		return false
 	}
@@ -59,13 +65,17 @@ func (h *header) parse(s string) bool {
 		return false
 	}
 	h.severity = Severity(s[0])
-	h.monthDay = month*100 + day
-	h.seconds, h.micros = hour*3600+minute*60+second, micros
+	h.Month, h.Day = time.Month(month), day
+	h.TimeOfDay = time.Duration(hour*3600+minute*60+second)*time.Second + time.Duration(micros)*time.Microsecond
 	h.location = s[i : i+end]
-	h.squeezed = i <= afterPid
-	h.length = min(i+end+len("] "), len(s))
+	h.Unpadded = i <= afterPid
+	h.Length = min(i+end+len("] "), len(s))
 	return true
 }
+
+// HasPaddedHeader reports whether s starts like a klog header with its columns intact.
+// It checks less than Parse, and is much cheaper.
+func HasPaddedHeader(s string) bool { return hasStamp(s) && hasPaddedPid(s) }
 
 // hasPaddedPid looks at the pid's last digit and the space after it, which have fixed columns in an intact header.
 func hasPaddedPid(s string) bool {
@@ -85,37 +95,3 @@ var digitValues = func() (values [256]int) {
 }()
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
-
-// traceTag returns the "Trace[123]:" that starts s, or "".
-func traceTag(s string) string {
-	const open = "Trace["
-	if !strings.HasPrefix(s, open) {
-		return ""
-	}
-	i := len(open)
-	for i < len(s) && isDigit(s[i]) {
-		i++
-	}
-	if i == len(open) || !strings.HasPrefix(s[i:], "]:") {
-		return ""
-	}
-	return s[:i+len("]:")]
-}
-
-func isTraceTitle(s string) bool {
-	tag := traceTag(s)
-	return tag != "" && strings.HasPrefix(s[len(tag):], ` "`)
-}
-
-func startsLastWords(s string) bool {
-	return strings.HasPrefix(s, "Error: ") || strings.HasPrefix(s, "panic: ") || strings.HasPrefix(s, "fatal error: ")
-}
-
-func startsJSONRecord(s string) bool {
-	return strings.HasPrefix(s, `{"ts":`) || strings.HasPrefix(s, `{"level":`)
-}
-
-// startsLine reports whether s begins as only a line of an API server's log does.
-func startsLine(s string) bool {
-	return hasStamp(s) || traceTag(s) != "" || startsJSONRecord(s)
-}

@@ -23,14 +23,14 @@ func parseUsualJSON(line string, record *Record) bool {
 	if !hasTime || comma < 0 {
 		return false
 	}
-	at := epochTime(rest[:comma])
+	at := ParseEpoch(rest[:comma])
 	rest, hasCaller := strings.CutPrefix(rest[comma:], `,"caller":"`)
 	quote := strings.IndexByte(rest, '"')
 	if at.IsZero() || !hasCaller || quote < 0 || !strings.HasPrefix(rest[quote:], `","msg":"`) {
 		return false
 	}
 	caller, rest := rest[:quote], rest[quote+len(`","msg":`):]
-	end := quotedEnd(rest)
+	end := QuotedLength(rest)
 	if !strings.HasPrefix(rest[end:], `,"v":`) {
 		return false
 	}
@@ -41,17 +41,17 @@ func parseUsualJSON(line string, record *Record) bool {
 
 func parseAnyJSON(line string, record *Record) bool {
 	var hasMessage, hasTime, hasLevel bool
-	for key, value := range jsonMembers(line) {
+	for key, value := range JSONMembers(line) {
 		switch key {
 		case "ts":
 			record.Time, hasTime = jsonTime(value), true
 		case "caller":
-			caller := jsonText(value)
+			caller := JSONText(value)
 			record.Location = caller[strings.LastIndexByte(caller, '/')+1:]
 		case "msg":
-			record.Message, hasMessage = strings.TrimSuffix(jsonText(value), "\n"), true
+			record.Message, hasMessage = strings.TrimSuffix(JSONText(value), "\n"), true
 		case "level":
-			record.Format, record.Severity, hasLevel = Zap, zapSeverity(jsonText(value)), true
+			record.Format, record.Severity, hasLevel = Zap, zapSeverity(JSONText(value)), true
 		case "v":
 			record.Severity, hasLevel = Info, true
 		}
@@ -62,10 +62,10 @@ func parseAnyJSON(line string, record *Record) bool {
 	return hasMessage && hasTime
 }
 
-// jsonMembers yields an object's keys and raw values, as far as it is well formed.
+// JSONMembers yields an object's keys and raw values, as far as it is well formed.
 // It decodes nothing, and finds the end of a string many bytes at a time, which
 // makes it several times as fast as a full parser.
-func jsonMembers(object string) iter.Seq2[string, string] {
+func JSONMembers(object string) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		for rest := object; ; {
 			key, value, tail := cutJSONMember(rest)
@@ -86,7 +86,7 @@ func cutJSONMember(s string) (key, value, rest string) {
 		return "", "", ""
 	}
 	end := i + 1
-	for ; end < len(s) && s[end] != '"'; end++ { // a key is too short to gain from quotedEnd
+	for ; end < len(s) && s[end] != '"'; end++ { // a key is too short to gain from QuotedLength
 		if s[end] == '\\' {
 			end++
 		}
@@ -102,7 +102,7 @@ func cutJSONMember(s string) (key, value, rest string) {
 
 func jsonValueEnd(s string) int {
 	if strings.HasPrefix(s, `"`) {
-		return quotedEnd(s)
+		return QuotedLength(s)
 	}
 	i := 0
 	for i < len(s) && (isDigit(s[i]) || s[i] == '.') {
@@ -111,7 +111,7 @@ func jsonValueEnd(s string) int {
 	for depth := 0; i < len(s); i++ {
 		switch s[i] {
 		case '"':
-			i += quotedEnd(s[i:]) - 1
+			i += QuotedLength(s[i:]) - 1
 		case '{', '[':
 			depth++
 		case '}', ']':
@@ -134,8 +134,8 @@ func skipJSONSpace(s string, i int) int {
 	return i
 }
 
-// jsonText decodes a raw value. journald gives text with control characters as an array of bytes.
-func jsonText(value string) string {
+// JSONText decodes a raw value. journald gives text with control characters as an array of bytes.
+func JSONText(value string) string {
 	switch {
 	case value[0] == '"':
 		return unquote(value)
@@ -153,9 +153,9 @@ func jsonText(value string) string {
 
 func jsonTime(value string) time.Time {
 	if value[0] == '"' {
-		return parseTime(jsonText(value))
+		return ParseTime(JSONText(value))
 	}
-	return epochTime(value)
+	return ParseEpoch(value)
 }
 
 func zapSeverity(level string) Severity {

@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-func startsLogrus(s string) bool { return strings.HasPrefix(s, `time="`) }
+const logrusStart = `time="`
 
 // UnwrapLogrus replaces a line of k0s or k3s with the API server's line inside
 // it. It reports false for one that another component wrote, and leaves a line
 // of any other kind as it is.
 func UnwrapLogrus(line *Line) bool {
-	return !startsLogrus(line.Text) || unwrapLogrus(line)
+	return !strings.HasPrefix(line.Text, logrusStart) || unwrapLogrus(line)
 }
 
 func unwrapLogrus(line *Line) bool {
@@ -37,7 +37,7 @@ func unwrapLogrus(line *Line) bool {
 		return false
 	}
 	if line.Time.IsZero() {
-		line.Time = wallClock(parseTime(pairs.Field("time")))
+		line.Time = WallClock(ParseTime(pairs.Field("time")))
 	}
 	return true
 }

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// quotedEnd returns the length of the string literal that starts s, or len(s)
+// QuotedLength returns the length of the string literal that starts s, or len(s)
 // if it is never closed.
-func quotedEnd(s string) int {
+func QuotedLength(s string) int {
 	for i := 1; ; i++ {
 		n := strings.IndexByte(s[i:], '"')
 		if n < 0 {

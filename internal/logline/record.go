@@ -1,9 +1,8 @@
-// Package logline turns the bytes of an API server's log into records: it
-// strips whatever carried the lines, parses klog text and JSON, and joins
-// continuation lines.
+// Package logline turns the lines of an API server's log into records: it
+// parses klog text and JSON, and joins continuation lines.
 //
-// Strings in a Record share memory with the chunk they were read in, which a
-// File overwrites with the next, so clone any that you keep.
+// A Record's strings never change. They share memory with the chunk that they
+// were read in, so keeping one keeps that chunk from being freed.
 package logline
 
 import (
@@ -16,6 +15,9 @@ const (
 	MaxLineBytes   = 256 << 10
 	MaxRecordBytes = 512 << 10
 )
+
+// SyslogTab is how rsyslog writes a tab.
+const SyslogTab = "#011"
 
 // Format is the syntax a record was written in.
 type Format uint8
@@ -61,14 +63,6 @@ type Record struct {
 	fields string
 }
 
-func (r *Record) clone() Record {
-	c := *r
-	for _, s := range []*string{&c.Location, &c.Message, &c.Text, &c.Writer, &c.fields} {
-		*s = strings.Clone(*s)
-	}
-	return c
-}
-
 // File returns the base name of the source file that logged the record.
 func (r *Record) File() string {
 	file, _, _ := strings.Cut(r.Location, ":")
@@ -78,9 +72,9 @@ func (r *Record) File() string {
 // Field returns the decoded value of a structured record's key, or "".
 func (r *Record) Field(key string) string {
 	if r.Format != Klog {
-		for name, value := range jsonMembers(r.fields) {
+		for name, value := range JSONMembers(r.fields) {
 			if name == key {
-				return jsonText(value)
+				return JSONText(value)
 			}
 		}
 		return ""
@@ -105,7 +99,7 @@ func (r *Record) setKlogText(text string) {
 	if text == "" || text[0] != '"' {
 		return
 	}
-	if end := quotedEnd(text); end == len(text) || text[end] == ' ' {
+	if end := QuotedLength(text); end == len(text) || text[end] == ' ' {
 		r.Message, r.fields = unquote(text[:end]), text[end:]
 	}
 }
@@ -126,7 +120,7 @@ func valueEnd(s string) int {
 		case ' ':
 			return i
 		case '"':
-			i += quotedEnd(s[i:]) - 1
+			i += QuotedLength(s[i:]) - 1
 		}
 	}
 	return len(s)
@@ -138,7 +132,7 @@ func decodeValue(value string) string {
 		return unquote(value)
 	case strings.HasPrefix(value, "<\n"), strings.HasPrefix(value, "< "):
 		value = strings.TrimSuffix(value[1:], " >")
-		for _, indent := range [...]string{"\n\t", "\n" + syslogTab} {
+		for _, indent := range [...]string{"\n\t", "\n" + SyslogTab} {
 			value = strings.ReplaceAll(value, indent, "\n")
 		}
 		return strings.TrimSpace(value)

@@ -2,7 +2,6 @@ package logline
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
 	"strings"
 	"testing"
@@ -34,27 +33,10 @@ func TestRecordsAreTakenApart(t *testing.T) {
 		`{"level":"warn","ts":"2027-01-02T05:00:00Z","caller":"v3/a.go:1","msg":"cut in h`:   {Zap, Warning, "a.go:1", "cut in h", ""},
 		"Error: unknown flag: --a": {Headerless, Fatal, "", "Error: unknown flag: --a", ""},
 	} {
-		r := mustRead(t, line+"\n")[0]
+		records, _ := assemble(line)
+		r := records[0]
 		if got := (parts{r.Format, r.Severity, r.Location, r.Message, r.Field("err")}); got != want {
 			t.Errorf("%s: got %+v, want %+v", line, got, want)
-		}
-	}
-}
-
-func TestNearMissesAreNoRecords(t *testing.T) {
-	for _, line := range []string{
-		"X0102 05:00:00.000000       1 a.go:1] a",
-		"I1302 05:00:00.000000       1 a.go:1] a",
-		"I0102 25:00:00.000000       1 a.go:1] a",
-		"I0102 05:00:00.00000x       1 a.go:1] a",
-		"I0102 05:00:00.000000       1 a.go] a",
-		"I0102 05:00:00.000000       1 a.g",
-		`{"msg":"a"}`,
-		"the next word is Error: and more",
-		end1,
-	} {
-		if records, counts, err := readAll(strings.NewReader(line + "\n")); !errors.Is(err, ErrNoRecords) || counts.Unparsed != 1 {
-			t.Errorf("%s: got %+v, %+v, %v", line, records, counts, err)
 		}
 	}
 }
@@ -66,9 +48,9 @@ func TestWhatKlogWritesIsReadBack(t *testing.T) {
 		message, note, err := text.Draw(t, "message"), text.Draw(t, "note"), text.Draw(t, "err")
 		var log strings.Builder
 		textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(&log))).Info(message, "note", note, "err", err)
-		records, _, readErr := readAll(strings.NewReader(log.String() + klog("@next\n")))
-		if readErr != nil || len(records) != 2 {
-			t.Fatalf("got %+v, %v", records, readErr)
+		records, _ := assemble(log.String() + klog("@next"))
+		if len(records) != 2 {
+			t.Fatalf("got %+v", records)
 		}
 		if r := records[0]; r.Message != message || r.Field("note") != note || r.Field("err") != err {
 			t.Fatalf("got %q, %q and %q from %s", r.Message, r.Field("note"), r.Field("err"), &log)
@@ -82,17 +64,15 @@ const jsonRecord = `{"ts":1798869262221.2087,"caller":"mutating/dispatcher.go:22
 func FuzzJSON(f *testing.F) {
 	f.Add(jsonRecord)
 	f.Add(`{"level":"warn","ts":"2027-01-02T05:00:00.1+0800","msg":"\u003c\\\/\b", "n" : null}`)
-	f.Add(`{"MESSAGE":[73,48],"properties":"{\"log\":\"a\"}","time":"1e9"}`)
 	f.Fuzz(func(t *testing.T, line string) {
 		parseJSON(line, &Record{})
-		jsonEntry(line, &timeParser{})
 
 		var want map[string]json.RawMessage
 		if json.Unmarshal([]byte(line), &want) != nil || !utf8.ValidString(line) {
 			return
 		}
 		got := map[string]string{}
-		for key, value := range maps.Collect(jsonMembers(line)) {
+		for key, value := range maps.Collect(JSONMembers(line)) {
 			if strings.Contains(key, `\`) {
 				return // keys are not decoded
 			}
@@ -108,8 +88,8 @@ func FuzzJSON(f *testing.F) {
 		for _, value := range got {
 			var text string
 			hasSurrogate := strings.Contains(strings.ToLower(value), `\ud`)
-			if json.Unmarshal([]byte(value), &text) == nil && !hasSurrogate && jsonText(value) != text {
-				t.Fatalf("%s: got %q, want %q", value, jsonText(value), text)
+			if json.Unmarshal([]byte(value), &text) == nil && !hasSurrogate && JSONText(value) != text {
+				t.Fatalf("%s: got %q, want %q", value, JSONText(value), text)
 			}
 		}
 	})
@@ -125,8 +105,25 @@ func BenchmarkParseJSON(b *testing.B) {
 
 func BenchmarkParseHeader(b *testing.B) {
 	line := klog("@a message")
-	var h header
+	var h Header
 	for b.Loop() {
-		h.parse(line)
+		h.Parse(line)
+	}
+}
+
+func TestNearMissesAreNoRecords(t *testing.T) {
+	for _, line := range []string{
+		"X0102 05:00:00.000000       1 a.go:1] a",
+		"I1302 05:00:00.000000       1 a.go:1] a",
+		"I0102 25:00:00.000000       1 a.go:1] a",
+		"I0102 05:00:00.00000x       1 a.go:1] a",
+		"I0102 05:00:00.000000       1 a.go] a",
+		"I0102 05:00:00.000000       1 a.g",
+		`{"msg":"a"}`,
+		end1,
+	} {
+		if records, counts := assemble(line); len(records) > 0 || counts.Unparsed != 1 {
+			t.Errorf("%s: got %+v, %+v", line, records, counts)
+		}
 	}
 }

@@ -6,9 +6,10 @@ import "strings"
 type Splitter struct {
 	// Truncated counts the lines that were cut.
 	Truncated int64
+	// Overflow, if set, is called when a line outgrows the limit. It may consume
+	// the line's start, and returns the rest.
+	Overflow func(long string) (rest string)
 
-	// salvage, if set, may consume the start of an over-long line and return the rest.
-	salvage func(long string) (rest string)
 	partial []byte
 	cut     bool
 }
@@ -18,13 +19,13 @@ func (s *Splitter) Split(chunk string, emit func(line string)) {
 	for {
 		end := strings.IndexByte(chunk, '\n')
 		if end < 0 {
-			s.hold(chunk)
+			s.Append(chunk)
 			return
 		}
 		line := chunk[:end]
 		chunk = chunk[end+1:]
 		if len(s.partial) > 0 || end > MaxLineBytes {
-			s.hold(line)
+			s.Append(line)
 			line = s.Rest()
 		}
 		emit(line)
@@ -38,15 +39,19 @@ func (s *Splitter) Rest() string {
 	return rest
 }
 
-func (s *Splitter) hold(part string) {
+// Buffered returns the length of the unfinished line.
+func (s *Splitter) Buffered() int { return len(s.partial) }
+
+// Append adds to the unfinished line, without looking for newlines.
+func (s *Splitter) Append(part string) {
 	for !s.cut && part != "" {
 		room := min(len(part), MaxLineBytes-len(s.partial))
 		s.partial, part = append(s.partial, part[:room]...), part[room:]
 		if part == "" {
 			return
 		}
-		if s.salvage != nil {
-			s.partial = append(s.partial[:0], s.salvage(string(s.partial))...)
+		if s.Overflow != nil {
+			s.partial = append(s.partial[:0], s.Overflow(string(s.partial))...)
 		}
 		if s.cut = len(s.partial) == MaxLineBytes; s.cut {
 			s.Truncated++

@@ -14,6 +14,7 @@ import (
 const (
 	// maxSuspectBytes is above the largest request that a client can send.
 	maxSuspectBytes = 4 << 20
+	maxBatchBytes   = 64 << 10
 	batchOverhead   = 96
 )
 
@@ -38,7 +39,7 @@ type batch struct {
 
 func (b *lineBuffer) add(line Line) {
 	last := len(b.batches) - 1
-	if last < 0 || !b.batches[last].time.Equal(line.Time) || b.batches[last].source != line.Source || len(b.batches[last].text) > chunkBytes {
+	if last < 0 || !b.batches[last].time.Equal(line.Time) || b.batches[last].source != line.Source || len(b.batches[last].text) > maxBatchBytes {
 		b.batches, last = append(b.batches, batch{time: line.Time, source: strings.Clone(line.Source)}), last+1
 		b.size += batchOverhead
 	}

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// epochTime reads seconds, milliseconds, microseconds or nanoseconds since 1970.
+// ParseEpoch reads seconds, milliseconds, microseconds or nanoseconds since 1970.
 // For any date since 2001 the number of digits tells which: the first ten are the seconds.
-func epochTime(s string) time.Time {
+func ParseEpoch(s string) time.Time {
 	const secondDigits, microDigits, nanoDigits = 10, 16, 19
 	whole, fraction := s[:digitsEnd(s, 0)], ""
 	if rest := s[len(whole):]; strings.HasPrefix(rest, ".") {
@@ -19,7 +19,7 @@ func epochTime(s string) time.Time {
 			return time.Time{}
 		}
 		number, _ := strconv.ParseFloat(s, 64) // zero is no time
-		return epochTime(strconv.FormatFloat(number, 'f', -1, 64))
+		return ParseEpoch(strconv.FormatFloat(number, 'f', -1, 64))
 	}
 	if len(whole) < secondDigits || len(whole) > nanoDigits || len(whole)%3 != 1 {
 		return time.Time{}
@@ -44,40 +44,9 @@ func digitsEnd(s string, i int) int {
 	return i
 }
 
-// timeParser is parseTime for a run of times that seldom change but in their fraction.
-type timeParser struct {
-	// second and zone surround the latest time's fraction, and base is that time without it.
-	second, zone string
-	base         time.Time
-}
-
-// parse returns the time in UTC.
-func (p *timeParser) parse(s string) time.Time {
-	if len(s) < len(time.DateTime) {
-		return time.Time{}
-	}
-	second, zone := s[:len(time.DateTime)], s[len(time.DateTime):]
-	var fraction time.Duration
-	if strings.HasPrefix(zone, ".") {
-		end, unit := 1, time.Second
-		for ; end < len(zone) && isDigit(zone[end]); end++ {
-			unit /= 10
-			fraction += unit * time.Duration(zone[end]-'0')
-		}
-		zone = zone[end:]
-	}
-	if second != p.second || zone != p.zone {
-		*p = timeParser{strings.Clone(second), strings.Clone(zone), parseTime(second + zone).UTC()}
-	}
-	if p.base.IsZero() {
-		return p.base
-	}
-	return p.base.Add(fraction)
-}
-
-// parseTime reads the variants of ISO 8601 that loggers write, and returns the
+// ParseTime reads the variants of ISO 8601 that loggers write, and returns the
 // zero time for anything else. A time with no zone is taken as UTC.
-func parseTime(s string) time.Time {
+func ParseTime(s string) time.Time {
 	if len(s) < len(time.DateTime) || s[4] != '-' {
 		return time.Time{}
 	}
@@ -96,4 +65,24 @@ func parseTime(s string) time.Time {
 		return time.Time{}
 	}
 	return parsed
+}
+
+// carrierTime chooses between a carrier's time and the header's. The carrier
+// knows the year and zone; where it has rounded, the header has the digits.
+func carrierTime(carried time.Time, h *Header) time.Time {
+	if carried.Nanosecond()%int(time.Millisecond) != 0 {
+		return carried
+	}
+	const zoneStep = 15 * time.Minute
+	ahead := h.TimeOfDay - carried.Sub(carried.Truncate(24*time.Hour))
+	if ahead -= ahead.Round(zoneStep); ahead.Abs() < 2*time.Second {
+		return carried.Add(ahead)
+	}
+	return carried
+}
+
+// WallClock drops a time's zone, to make it comparable with klog's.
+func WallClock(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.Add(time.Duration(offset) * time.Second).UTC()
 }

@@ -1,6 +1,10 @@
-package logline
+package file
 
-import "strings"
+import (
+	"strings"
+
+	"loghealth.dev/loghealth/internal/logline"
+)
 
 const (
 	// quotedReach bounds how far an unclosed quote can hide the records after it.
@@ -20,9 +24,9 @@ var (
 // cutCollapsed splits off the first line of text whose newlines became spaces.
 // Any prefix of that line ends at from.
 func cutCollapsed(text string, from int) (line, rest string, found bool) {
-	var h header
-	if h.parse(text[from:]) {
-		from += h.length
+	var h logline.Header
+	if h.Parse(text[from:]) {
+		from += h.Length
 	}
 	// These records quote the text of clients and webhooks, and their quotes pair up.
 	message := text[from:]
@@ -45,7 +49,7 @@ func cutCollapsed(text string, from int) (line, rest string, found bool) {
 				continue
 			}
 			reach := text[i:min(len(text), i+quotedReach)]
-			end := quotedEnd(reach)
+			end := logline.QuotedLength(reach)
 			if quoting = end < len(reach) || reach[end-1] == '"'; quoting {
 				i += end - 1
 			}
@@ -63,9 +67,6 @@ func startsCrash(before, s string) bool {
 
 // isSqueezed reports whether a line shows that its white space was collapsed.
 func isSqueezed(line string) bool {
-	if hasPaddedPid(line) || !hasStamp(line) {
-		return false
-	}
-	var h header
-	return h.parse(line) && h.squeezed
+	var h logline.Header
+	return !logline.HasPaddedHeader(line) && h.Parse(line) && h.Unpadded
 }

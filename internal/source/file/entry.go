@@ -1,4 +1,4 @@
-package logline
+package file
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 // role is what a field of an exported item holds.
@@ -63,13 +65,13 @@ func (item *exportedItem) set(r role, value string) {
 
 // entry is one item of an export: some text with what the exporter knew of it.
 type entry struct {
-	Line
+	logline.Line
 	fragment fragment
 }
 
 func (item *exportedItem) entry(times *timeParser) entry {
 	text := strings.TrimSuffix(item[roleText], "\n")
-	e := entry{Line: Line{Text: text, Time: epochTime(item[roleTime]), Source: item[roleSource]}}
+	e := entry{Line: logline.Line{Text: text, Time: logline.ParseEpoch(item[roleTime]), Source: item[roleSource]}}
 	if e.Time.IsZero() {
 		e.Time = times.parse(item[roleTime])
 	}
@@ -80,16 +82,22 @@ func (item *exportedItem) entry(times *timeParser) entry {
 	return e
 }
 
-func exportedSeverity(name string) Severity {
+// isTraceTitle tells a trace's first line, which follows a klog header, from its other lines.
+func isTraceTitle(text string) bool {
+	_, item, _ := strings.Cut(text, ":")
+	return logline.KindOf(text) == logline.TraceLine && strings.HasPrefix(item, ` "`)
+}
+
+func exportedSeverity(name string) logline.Severity {
 	switch name {
 	case "WARNING":
-		return Warning
+		return logline.Warning
 	case "ERROR":
-		return Error
+		return logline.Error
 	case "CRITICAL", "ALERT", "EMERGENCY":
-		return Fatal
+		return logline.Fatal
 	}
-	return Info
+	return logline.Info
 }
 
 // jsonEntry reads an exported JSON value, and reports whether it holds a log's text.
@@ -98,7 +106,7 @@ func jsonEntry(value string, times *timeParser) (entry, bool) {
 	var unknown int
 	switch {
 	case strings.HasPrefix(value, `"`):
-		item[roleText] = jsonText(value)
+		item[roleText] = logline.JSONText(value)
 	case strings.HasPrefix(value, "["): // CloudWatch Logs Insights lists {field, value} pairs
 		for _, pair := range gjson.Parse(value).Array() {
 			item.set(roleOf(pair.Get("field").Str), pair.Get("value").Str)
@@ -117,17 +125,17 @@ func jsonEntry(value string, times *timeParser) (entry, bool) {
 
 // setMembers returns the number of members that neither have a role nor are Docker's.
 func (item *exportedItem) setMembers(parent, object string) (unknown int) {
-	for key, value := range jsonMembers(object) {
+	for key, value := range logline.JSONMembers(object) {
 		if parent != "" {
 			key = parent + "." + key
 		}
 		switch r := roleOf(key); {
 		case r == roleNested && value[0] == '"': // Azure may hold the object in a string
-			item.setMembers(key, jsonText(value))
+			item.setMembers(key, logline.JSONText(value))
 		case r == roleNested:
 			item.setMembers(key, value)
 		case r != noRole && value[0] != '{':
-			item.set(r, jsonText(value))
+			item.set(r, logline.JSONText(value))
 		case key != "attrs":
 			unknown++
 		}

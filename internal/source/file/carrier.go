@@ -1,16 +1,18 @@
-package logline
+package file
 
 import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/tidwall/gjson"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 // carrier takes off whatever a saved log's lines were wrapped in, and hands
 // them to an Assembler.
 type carrier struct {
-	assembler  *Assembler
+	assembler  *logline.Assembler
 	chronology chronology
 	outer      prefixShape
 	// inner is for a prefix inside an export's entries.
@@ -24,7 +26,7 @@ type carrier struct {
 	coloured bool
 }
 
-func newCarrier(assembler *Assembler) *carrier {
+func newCarrier(assembler *logline.Assembler) *carrier {
 	c := &carrier{assembler: assembler}
 	c.chronology.emit = c.addEntry
 	return c
@@ -34,8 +36,8 @@ func newCarrier(assembler *Assembler) *carrier {
 func (c *carrier) addLine(line string) {
 	line = c.clean(line)
 	// Most lines of most files are bare klog, and need none of what follows.
-	if hasStamp(line) && hasPaddedPid(line) && c.outer.isBare() && !c.collapsedLine && c.chronology.held == nil && c.fragments.isWhole(fragment{}) {
-		c.assembler.Add(&Line{Text: line})
+	if logline.HasPaddedHeader(line) && c.outer.isBare() && !c.collapsedLine && c.chronology.held == nil && c.fragments.isWhole(fragment{}) {
+		c.assembler.Add(&logline.Line{Text: line})
 		return
 	}
 	if c.collapsedLine || isSqueezed(line) {
@@ -90,14 +92,14 @@ func (c *carrier) clean(line string) string {
 }
 
 func (c *carrier) addWrapped(whole string) {
-	prefix, text := c.outer.strip(whole, c.assembler.ending == blockEnd)
-	if prefix == "" && strings.HasPrefix(text, `{"`) && !startsJSONRecord(text) && c.addItem(text) {
+	prefix, text := c.outer.strip(whole, c.assembler.InMultilineValue())
+	if prefix == "" && strings.HasPrefix(text, `{"`) && logline.KindOf(text) != logline.JSONLine && c.addItem(text) {
 		return
 	}
 	if c.chronology.held != nil {
 		c.chronology.flush()
 	}
-	line := Line{Text: text}
+	line := logline.Line{Text: text}
 	if prefix != "" {
 		line.Time, line.Source = prefixTime(prefix, &c.times), prefixSource(prefix)
 	}
@@ -120,7 +122,7 @@ func (c *carrier) addItem(item string) bool {
 // addDocumentItem takes an item of a JSON document, which may be a record itself.
 func (c *carrier) addDocumentItem(item string) {
 	if !c.addItem(item) {
-		c.assembler.Add(&Line{Text: gjson.Get(item, "@ugly").Raw})
+		c.assembler.Add(&logline.Line{Text: gjson.Get(item, "@ugly").Raw})
 	}
 }
 
@@ -133,15 +135,15 @@ func (c *carrier) addEntry(e entry) {
 }
 
 // addLines takes the text of an export's entry, which may be a whole record.
-func (c *carrier) addLines(lines *Line) {
+func (c *carrier) addLines(lines *logline.Line) {
 	c.coloured = c.coloured || strings.IndexByte(lines.Text, ansi.ESC) >= 0
 	for whole := range strings.SplitSeq(lines.Text, "\n") {
-		if len(whole) > MaxLineBytes {
-			whole = whole[:MaxLineBytes]
+		if len(whole) > logline.MaxLineBytes {
+			whole = whole[:logline.MaxLineBytes]
 			c.assembler.Counts.Truncated++
 		}
-		prefix, text := c.inner.strip(c.clean(whole), c.assembler.ending == blockEnd)
-		line := Line{Text: text, Time: lines.Time, Source: lines.Source}
+		prefix, text := c.inner.strip(c.clean(whole), c.assembler.InMultilineValue())
+		line := logline.Line{Text: text, Time: lines.Time, Source: lines.Source}
 		if line.Time.IsZero() {
 			line.Time = prefixTime(prefix, &c.times)
 		}
@@ -149,23 +151,12 @@ func (c *carrier) addLines(lines *Line) {
 	}
 }
 
-func (c *carrier) add(line *Line) {
+func (c *carrier) add(line *logline.Line) {
 	if strings.HasPrefix(line.Text, `"`) && startsLine(line.Text[1:]) {
 		line.Text = unquoteCell(line.Text)
 	}
-	if UnwrapLogrus(line) {
+	if logline.UnwrapLogrus(line) {
 		c.assembler.Add(line)
-	}
-}
-
-// detach copies what is still needed of the lines so far, whose memory is about to be reused.
-func (c *carrier) detach() {
-	a := c.assembler
-	if a.ending == closed {
-		return
-	}
-	for _, s := range []*string{&a.first.Text, &a.first.Source, &a.tag, &a.record.Location} {
-		*s = strings.Clone(*s)
 	}
 }
 

@@ -1,4 +1,6 @@
-package logline
+// Package file reads a saved log. It undoes whatever was done to the lines on
+// their way into the file, and gives each record a full date.
+package file
 
 import (
 	"bufio"
@@ -7,9 +9,10 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 const (
@@ -32,56 +35,48 @@ var (
 	ErrTooLarge = fmt.Errorf("it decompresses to more than %d times its size; pipe it through zcat if that is intended", maxGzipRatio)
 )
 
-// File reads a saved log, in any of the forms in which people have one.
-type File struct {
+// Log reads a saved log, in any of the forms in which people have one.
+type Log struct {
 	// Now bounds the guess at a year that the log does not name.
 	Now time.Time
 	// Modified is the time of records that have none and no neighbour with one.
 	Modified time.Time
-	// Emit receives each record. It and its strings are valid only during the call.
-	Emit func(*Record)
+	// Emit receives each record. It may keep a copy, but not the pointer.
+	Emit func(*logline.Record)
 	// Redate is called when the guessed year proves wrong: every time emitted so far must move by years.
 	Redate func(years int)
 }
 
 // Read reads r to its end.
-func (f File) Read(r io.Reader) (Counts, error) {
+func (l Log) Read(r io.Reader) (logline.Counts, error) {
 	text, head, err := decode(r)
 	beforeNUL, _, hasNUL := strings.Cut(head, "\x00")
 	switch {
 	case err != nil:
-		return Counts{}, err
+		return logline.Counts{}, err
 	case strings.TrimSpace(head) == "" && len(head) < chunkBytes:
-		return Counts{}, ErrEmpty
+		return logline.Counts{}, ErrEmpty
 	case hasNUL && len(beforeNUL) < binaryWithin && !holdsText(beforeNUL):
-		return Counts{}, ErrBinary
+		return logline.Counts{}, ErrBinary
 	}
 
-	var order direction
-	assembler := NewAssembler(func(record *Record) {
-		if !order.decided() {
-			order.step(record.Time)
-		}
-		f.Emit(record)
-	})
-	assembler.calendar = calendar{now: f.Now, redate: func(years int) {
-		assembler.redate(years)
-		f.Redate(years)
-	}}
+	out := newOutput(l)
+	assembler := logline.NewAssembler(out.add)
+	assembler.Calendar = &out.calendar
 	lines := newCarrier(assembler)
 
 	if err := errors.Join(read(text, head, lines), lines.chronology.err); err != nil {
 		return assembler.Counts, err
 	}
 	lines.flush()
-	assembler.deliverUndated(f.Modified)
+	out.flushUndated(l.Modified)
 
 	switch {
 	case assembler.Counts.Records == 0 && hasNUL:
 		return assembler.Counts, ErrBinary
 	case assembler.Counts.Records == 0:
 		return assembler.Counts, ErrNoRecords
-	case order.reversed() && order.backward >= minReversedSteps:
+	case out.direction.reversed() && out.direction.backward >= minReversedSteps:
 		return assembler.Counts, ErrReversed
 	}
 	return assembler.Counts, nil
@@ -116,16 +111,14 @@ func holdsText(line string) bool {
 }
 
 func readLines(r io.Reader, lines *carrier) error {
-	splitter := Splitter{salvage: lines.salvage}
+	splitter := logline.Splitter{Overflow: lines.salvage}
 	addLine := lines.addLine
 	buffer := make([]byte, chunkBytes)
 	for lines.chronology.err == nil {
 		n, err := io.ReadFull(r, buffer)
-		// The lines are views of the buffer: copying it would cost a fifth of all the time.
-		chunk := unsafe.String(&buffer[0], n)
+		chunk := string(buffer[:n])
 		lines.coloured = lines.coloured || strings.IndexByte(chunk, ansi.ESC) >= 0
 		splitter.Split(chunk, addLine)
-		lines.detach()
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			break
 		}

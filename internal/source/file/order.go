@@ -1,10 +1,12 @@
-package logline
+package file
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 const (
@@ -86,10 +88,10 @@ func (c *chronology) flush() {
 
 // sortTime falls back on the klog header, since a console may write its times in any locale.
 func (e *entry) sortTime() time.Time {
-	var h header
-	if !e.Time.IsZero() || !h.parse(e.Text) {
+	var h logline.Header
+	if !e.Time.IsZero() || !h.Parse(e.Text) {
 		return e.Time
 	}
 	const leapYear = 2000
-	return time.Date(leapYear, time.Month(h.monthDay/100), h.monthDay%100, 0, 0, h.seconds, h.micros*1000, time.UTC)
+	return time.Date(leapYear, h.Month, h.Day, 0, 0, 0, 0, time.UTC).Add(h.TimeOfDay)
 }

@@ -1,8 +1,10 @@
-package logline
+package file
 
 import (
 	"strings"
 	"time"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 // maxPrefixBytes is how far into a line the log's own text may start.
@@ -91,12 +93,12 @@ func findText(line string, orLastWords bool) int {
 				return i - 1 // a CSV cell
 			}
 			return 0
-		case line[i] == '{' && startsJSONRecord(rest):
+		case line[i] == '{' && logline.KindOf(rest) == logline.JSONLine:
 			return i
 		case !isBlank(before) && before != ',' && before != ':':
-		case startsLine(rest), startsLogrus(rest):
+		case startsLine(rest), logline.KindOf(rest) == logline.LogrusLine:
 			return i
-		case orLastWords && startsLastWords(rest) && endsLikeCarrier(line[:i]):
+		case orLastWords && logline.KindOf(rest) == logline.FatalLine && endsLikeCarrier(line[:i]):
 			return i
 		}
 	}
@@ -111,20 +113,23 @@ func endsLikeCarrier(prefix string) bool {
 	}
 	last := fields[len(fields)-1]
 	return last == "F" || last == "|" || strings.HasSuffix(last, "]") || strings.HasSuffix(last, "]:") ||
-		!parseTime(last).IsZero() || strings.HasSuffix(last, ":") && strings.ContainsAny(prefix, "0123456789")
+		!logline.ParseTime(last).IsZero() || strings.HasSuffix(last, ":") && strings.ContainsAny(prefix, "0123456789")
 }
 
 func startsText(s string) bool {
-	return startsLine(s) || strings.HasPrefix(s, `{"`) || startsLogrus(s) || startsLastWords(s)
+	return logline.KindOf(s) != logline.OtherLine || strings.HasPrefix(s, `{"`)
 }
 
-// syslogTab is how rsyslog writes a tab.
-const syslogTab = "#011"
+// startsLine reports whether s begins as only a line of an API server's log does.
+func startsLine(s string) bool {
+	kind := logline.KindOf(s)
+	return kind == logline.KlogLine || kind == logline.TraceLine || kind == logline.JSONLine
+}
 
 // isContinuation recognises a failed health check's line, and the inside of a multi-line
 // value, whose tab journalctl prints as spaces. Elsewhere, spaces are a pasted log's indentation.
 func isContinuation(s string, inBlock bool) bool {
-	return strings.HasPrefix(s, "[-]") || strings.HasPrefix(s, "\t") || strings.HasPrefix(s, syslogTab) || inBlock && strings.HasPrefix(s, " ")
+	return strings.HasPrefix(s, "[-]") || strings.HasPrefix(s, "\t") || strings.HasPrefix(s, logline.SyslogTab) || inBlock && strings.HasPrefix(s, " ")
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }

@@ -1,4 +1,4 @@
-package logline
+package file
 
 import (
 	"encoding/json"
@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 // maxItemBytes bounds one item of a JSON or CSV export, which must be read whole.
@@ -43,7 +45,7 @@ func (r *itemReader) next() { r.read = 0 }
 // or a member of one, and each top-level object for its other members.
 //
 // An export that is cut, or has a prompt after it, still gives its entries, and is counted as cut.
-func readJSONDocument(r io.Reader, emit func(item string), counts *Counts) error {
+func readJSONDocument(r io.Reader, emit func(item string), counts *logline.Counts) error {
 	d := documentReader{input: itemReader{Reader: r}, emit: emit}
 	d.decoder = json.NewDecoder(&d.input)
 	d.decoder.UseNumber()

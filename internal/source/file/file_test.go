@@ -1,4 +1,4 @@
-package logline
+package file
 
 import (
 	"errors"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/gzip"
+
+	"loghealth.dev/loghealth/internal/logline"
 )
 
 var (
@@ -19,10 +21,10 @@ var (
 	testModified = time.Date(2027, time.June, 1, 0, 0, 0, 0, time.UTC)
 )
 
-func readAll(r io.Reader) (records []Record, counts Counts, err error) {
-	counts, err = File{
+func readAll(r io.Reader) (records []logline.Record, counts logline.Counts, err error) {
+	counts, err = Log{
 		Now: testNow, Modified: testModified,
-		Emit: func(record *Record) { records = append(records, record.clone()) },
+		Emit: func(record *logline.Record) { records = append(records, *record) },
 		Redate: func(years int) {
 			for i := range records {
 				records[i].Time = records[i].Time.AddDate(years, 0, 0)
@@ -32,7 +34,7 @@ func readAll(r io.Reader) (records []Record, counts Counts, err error) {
 	return records, counts, err
 }
 
-func mustRead(t *testing.T, log string) []Record {
+func mustRead(t *testing.T, log string) []logline.Record {
 	t.Helper()
 	records, _, err := readAll(strings.NewReader(log))
 	if err != nil {
@@ -129,30 +131,10 @@ func TestLinesAreJoinedIntoRecords(t *testing.T) {
 	}
 }
 
-func TestNothingDependsOnABufferThatIsReused(t *testing.T) {
-	filler := strings.Repeat(" ", chunkBytes) + "\n"
-	for name, tc := range joinings {
-		log := klog(tc.log)
-		if !strings.Contains(log, "\n") || jsonDocument.MatchString(log) {
-			continue
-		}
-		log = "Error: undated\n" + log + "\n" + klog("@\"last\"\n") + filler + filler
-		want := mustRead(t, log)
-		// Each line in turn is the last of the first chunk.
-		for end := range strings.Index(log, filler) {
-			if log[end] == '\n' {
-				if got := mustRead(t, filler[end+2:]+log); !slices.Equal(got, want) {
-					t.Errorf("%s, split after byte %d: got %+v, want %+v", name, end, got, want)
-				}
-			}
-		}
-	}
-}
-
 func TestALongCollapsedLogIsNotOneLongLine(t *testing.T) {
-	const records = 3 * MaxLineBytes / 40
+	const records = 3 * logline.MaxLineBytes / 40
 	_, counts, err := readAll(strings.NewReader(strings.Repeat(klog("@ab "), records)))
-	if want := (Counts{Lines: records, Records: records}); err != nil || counts != want {
+	if want := (logline.Counts{Lines: records, Records: records}); err != nil || counts != want {
 		t.Errorf("got %+v, %v; want %+v", counts, err, want)
 	}
 }
@@ -201,6 +183,7 @@ func FuzzFile(f *testing.F) {
 		f.Add(strings.Join(tc.lines, "\n"))
 	}
 	f.Add(klog("timestamp,message\n1798866001000,@b\n1798866000000,@a\n"))
+	f.Add(`{"MESSAGE":[73,48],"properties":"{\"log\":\"a\"}","time":"1e9"}`)
 	f.Fuzz(func(t *testing.T, log string) {
 		records, counts, err := readAll(strings.NewReader(log))
 		split, splitCounts, splitErr := readAll(iotest.HalfReader(strings.NewReader(log)))
@@ -208,9 +191,15 @@ func FuzzFile(f *testing.F) {
 			t.Fatalf("short reads give %+v, %v; whole ones give %+v, %v", split, splitErr, records, err)
 		}
 		for _, record := range records {
-			if len(record.Text) > MaxRecordBytes || record.Time.IsZero() || len(record.Field("err")) > 3*len(record.Text) {
+			if len(record.Text) > logline.MaxRecordBytes || record.Time.IsZero() || len(record.Field("err")) > 3*len(record.Text) {
 				t.Fatalf("got %+v", record)
 			}
 		}
 	})
+}
+
+func TestAFatalErrorsFirstWordInASentenceIsNoRecord(t *testing.T) {
+	if records, _, err := readAll(strings.NewReader("the next word is Error: and more\n")); !errors.Is(err, ErrNoRecords) {
+		t.Errorf("got %+v, %v", records, err)
+	}
 }

@@ -1,6 +1,10 @@
-package logline
+package file
 
-import "strings"
+import (
+	"strings"
+
+	"loghealth.dev/loghealth/internal/logline"
+)
 
 // fragment describes text that a container runtime may have split off a longer line.
 type fragment struct {
@@ -26,17 +30,17 @@ type fragments struct{ stderr, stdout splitLine }
 
 type splitLine struct {
 	// first has the time and source of the first fragment.
-	first Line
-	text  Splitter
+	first logline.Line
+	text  logline.Splitter
 }
 
 // isWhole reports whether text of this kind needs no joining.
 func (f *fragments) isWhole(piece fragment) bool {
-	return !piece.partial && len(f.stderr.text.partial)+len(f.stdout.text.partial) == 0
+	return !piece.partial && f.stderr.text.Buffered()+f.stdout.text.Buffered() == 0
 }
 
 // join takes the next piece, and emits the lines that it completes.
-func (f *fragments) join(line Line, piece fragment, emit func(*Line)) {
+func (f *fragments) join(line logline.Line, piece fragment, emit func(*logline.Line)) {
 	if !piece.known {
 		// The runtime did not write the fragments before this, so they must not outlast it.
 		f.flush(emit)
@@ -47,17 +51,17 @@ func (f *fragments) join(line Line, piece fragment, emit func(*Line)) {
 	if piece.stdout {
 		split = &f.stdout
 	}
-	if len(split.text.partial) == 0 {
-		split.first = Line{Time: line.Time, Source: strings.Clone(line.Source)}
+	if split.text.Buffered() == 0 {
+		split.first = logline.Line{Time: line.Time, Source: strings.Clone(line.Source)}
 	}
-	if split.text.hold(line.Text); !piece.partial {
+	if split.text.Append(line.Text); !piece.partial {
 		split.end(emit)
 	}
 }
 
-func (f *fragments) flush(emit func(*Line)) {
+func (f *fragments) flush(emit func(*logline.Line)) {
 	for _, split := range []*splitLine{&f.stderr, &f.stdout} {
-		if len(split.text.partial) > 0 {
+		if split.text.Buffered() > 0 {
 			split.end(emit)
 		}
 	}
@@ -65,7 +69,7 @@ func (f *fragments) flush(emit func(*Line)) {
 
 func (f *fragments) truncated() int64 { return f.stderr.text.Truncated + f.stdout.text.Truncated }
 
-func (s *splitLine) end(emit func(*Line)) {
+func (s *splitLine) end(emit func(*logline.Line)) {
 	line := s.first
 	line.Text = s.text.Rest()
 	emit(&line)

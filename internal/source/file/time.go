@@ -1,0 +1,41 @@
+package file
+
+import (
+	"strings"
+	"time"
+
+	"loghealth.dev/loghealth/internal/logline"
+)
+
+// timeParser is logline.ParseTime for a run of times that seldom change but in their fraction.
+type timeParser struct {
+	// second and zone surround the latest time's fraction, and base is that time without it.
+	second, zone string
+	base         time.Time
+}
+
+// parse returns the time in UTC.
+func (p *timeParser) parse(s string) time.Time {
+	if len(s) < len(time.DateTime) {
+		return time.Time{}
+	}
+	second, zone := s[:len(time.DateTime)], s[len(time.DateTime):]
+	var fraction time.Duration
+	if strings.HasPrefix(zone, ".") {
+		end, unit := 1, time.Second
+		for ; end < len(zone) && isDigit(zone[end]); end++ {
+			unit /= 10
+			fraction += unit * time.Duration(zone[end]-'0')
+		}
+		zone = zone[end:]
+	}
+	if second != p.second || zone != p.zone {
+		*p = timeParser{strings.Clone(second), strings.Clone(zone), logline.ParseTime(second + zone).UTC()}
+	}
+	if p.base.IsZero() {
+		return p.base
+	}
+	return p.base.Add(fraction)
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
