@@ -8,13 +8,13 @@ import (
 // Line is one physical line, as the API server wrote it.
 type Line struct {
 	Text string
-	// Time is the carrier's time, if it has one.
+	// Time is when the runtime or a log collector received the line, if that is known.
 	Time time.Time
-	// Source tells apart the processes whose lines a carrier interleaves.
-	Source string
+	// Writer names the process, where the lines of several are interleaved.
+	Writer string
 }
 
-// Counts says how the lines fared.
+// Counts are the totals of reading a log.
 type Counts struct {
 	Lines, Records int64
 	// Unparsed is the number of lines that belonged to no record.
@@ -31,20 +31,20 @@ func (c *Counts) Add(other Counts) {
 	c.Truncated += other.Truncated
 }
 
-// ending is what completes the open record.
+// ending is what completes the open record: the one to which lines are being added.
 type ending uint8
 
 const (
-	closed     ending = iota
-	nextRecord        // printf text, which may go on over unmarked lines
-	blockEnd          // key=< ... >
-	braceEnd          // gRPC's address dump
-	traceEnd
+	closed     ending = iota // no record is open
+	nextRecord               // printf text, which may go on over lines with no header
+	blockEnd                 // a multi-line value: key=< ... >
+	braceEnd                 // gRPC's address dump
+	traceEnd                 // a request trace's END line
 )
 
 const (
-	// oneWrite bounds the carrier time between the lines of one record.
-	oneWrite = 2 * time.Second
+	// maxRecordSpan is how far apart the times of one record's lines can be, since they are written at once.
+	maxRecordSpan = 2 * time.Second
 	// maxIdleBodyBytes bounds the buffer that is kept between records.
 	maxIdleBodyBytes = 8 << 10
 )
@@ -72,12 +72,14 @@ type Assembler struct {
 	// first is the open record's first line, without its header.
 	first Line
 	// body is all of the record's text, once it has a second line.
-	body []byte
-	cut  bool
-	held int
+	body      []byte
+	truncated bool
+	// lines counts the open record's lines, pending ones included.
+	lines int
 
-	tag      string
-	suspects suspects
+	// tag is the "Trace[123]:" of the open record, if that is a trace.
+	tag     string
+	pending pendingLines
 }
 
 // NewAssembler returns an Assembler. It reuses the Record that it passes to emit,
@@ -87,7 +89,7 @@ func NewAssembler(emit func(*Record)) *Assembler {
 }
 
 // Held returns how many of the latest lines are not yet part of an emitted record.
-func (a *Assembler) Held() int { return a.held }
+func (a *Assembler) Held() int { return a.lines }
 
 // Unfinished reports whether the open record is known to have more lines.
 func (a *Assembler) Unfinished() bool { return a.ending > nextRecord }
@@ -103,7 +105,7 @@ func (a *Assembler) Add(line *Line) {
 
 // Flush emits the open record as it stands.
 func (a *Assembler) Flush() {
-	// The lines that a trace held may open another.
+	// A trace's pending lines may open another.
 	for a.ending == traceEnd {
 		a.endTrace()
 	}
@@ -138,7 +140,7 @@ func (a *Assembler) openKlog(line *Line, h *Header) {
 	a.header = *h
 	a.record.Format, a.record.Severity, a.record.Location = Klog, h.severity, h.location
 	if a.record.Time = line.Time; !line.Time.IsZero() {
-		a.record.Time = carrierTime(line.Time, h)
+		a.record.Time = refineTime(line.Time, h)
 	}
 
 	text := line.Text[h.Length:]
@@ -157,13 +159,15 @@ func (a *Assembler) openKlog(line *Line, h *Header) {
 }
 
 func (a *Assembler) open(line *Line, text string, end ending) {
-	a.first.Text, a.first.Time, a.first.Source, a.held = text, line.Time, line.Source, 1
+	a.first.Text, a.first.Time, a.first.Writer, a.lines = text, line.Time, line.Writer, 1
 	a.ending = max(end, nextRecord)
+	// A failed webhook call is emitted at once, and not only when the next record comes.
 	if end == closed || strings.HasPrefix(text, "Failed calling webhook") {
 		a.close()
 	}
 }
 
+// addJSON reports whether the line is a JSON record.
 func (a *Assembler) addJSON(line *Line) bool {
 	var record Record
 	if !parseJSON(line.Text, &record) {
@@ -172,19 +176,19 @@ func (a *Assembler) addJSON(line *Line) bool {
 	a.close()
 	switch {
 	case line.Time.IsZero():
-	case record.Time.IsZero() || line.Time.Sub(record.Time).Abs() > oneWrite:
+	case record.Time.IsZero() || line.Time.Sub(record.Time).Abs() > maxRecordSpan:
 		record.Time = line.Time
 	default:
 		record.Time = record.Time.UTC()
 	}
-	record.Writer = line.Source
+	record.Writer = line.Writer
 	a.record = record
 	a.deliver(line.Time)
 	return true
 }
 
 func (a *Assembler) continueRecord(text string) {
-	a.held++
+	a.lines++
 	a.extend(text)
 	switch {
 	case a.ending == blockEnd && strings.HasPrefix(text, " >") && !strings.HasSuffix(text, "=<"),
@@ -197,15 +201,16 @@ func (a *Assembler) extend(text string) {
 	if len(a.body) == 0 {
 		a.body = append(a.body, a.first.Text...)
 	}
-	if !a.cut && len(a.body)+len(text) >= MaxRecordBytes {
-		a.cut = true
+	if !a.truncated && len(a.body)+len(text) >= MaxRecordBytes {
+		a.truncated = true
 		a.Counts.Truncated++
 	}
-	if !a.cut {
+	if !a.truncated {
 		a.body = append(append(a.body, '\n'), text...)
 	}
 }
 
+// close emits the open record, if there is one.
 func (a *Assembler) close() {
 	if a.ending == closed {
 		return
@@ -217,12 +222,12 @@ func (a *Assembler) close() {
 			a.body = nil
 		}
 	}
-	if a.record.Writer = a.first.Source; a.record.Format == Headerless {
+	if a.record.Writer = a.first.Writer; a.record.Format == Headerless {
 		a.record.Text, a.record.Message = text, text
 	} else {
 		a.record.setKlogText(text)
 	}
-	a.ending, a.held, a.cut = closed, 0, false
+	a.ending, a.lines, a.truncated = closed, 0, false
 	a.deliver(a.first.Time)
 }
 

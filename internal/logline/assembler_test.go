@@ -30,9 +30,9 @@ func assemble(lines string) (records []Record, counts Counts) {
 
 func TestAStreamsRecordIsEmittedAsSoonAsItIsKnownToBeWhole(t *testing.T) {
 	for name, tc := range map[string]struct {
-		lines         string
-		records, held int
-		unfinished    bool
+		lines            string
+		records, waiting int
+		unfinished       bool
 	}{
 		"a structured record":       {`@"a" k=1`, 1, 0, false},
 		"a JSON record":             {jsonRecord, 1, 0, false},
@@ -50,11 +50,11 @@ func TestAStreamsRecordIsEmittedAsSoonAsItIsKnownToBeWhole(t *testing.T) {
 			for text := range strings.SplitSeq(klog(tc.lines), "\n") {
 				a.Add(&Line{Text: text, Time: time.Unix(1798866000, 0)})
 			}
-			if records != tc.records || a.Held() != tc.held || a.Unfinished() != tc.unfinished {
-				t.Errorf("got %d records, %d lines held, unfinished %t", records, a.Held(), a.Unfinished())
+			if records != tc.records || a.Held() != tc.waiting || a.Unfinished() != tc.unfinished {
+				t.Errorf("got %d records, %d lines waiting, unfinished %t", records, a.Held(), a.Unfinished())
 			}
-			if a.Flush(); records != tc.records+min(tc.held, 1) || a.Held() != 0 || a.Unfinished() {
-				t.Errorf("after Flush: %d records, %d lines held, unfinished %t", records, a.Held(), a.Unfinished())
+			if a.Flush(); records != tc.records+min(tc.waiting, 1) || a.Held() != 0 || a.Unfinished() {
+				t.Errorf("after Flush: %d records, %d lines waiting, unfinished %t", records, a.Held(), a.Unfinished())
 			}
 		})
 	}

@@ -23,14 +23,15 @@ type Header struct {
 }
 
 const (
-	stampLength = len("W0102 15:04:05.000000")
+	// klogTimeLength covers the severity, the date and the time.
+	klogTimeLength = len("W0102 15:04:05.000000")
 	// afterPid is the column of the space that follows the pid, which is padded to seven.
-	afterPid = stampLength + len(" 1234567")
+	afterPid = klogTimeLength + len(" 1234567")
 )
 
-// hasStamp is the cheap first half of Parse.
-func hasStamp(s string) bool {
-	if len(s) <= stampLength || s[5] != ' ' || s[8] != ':' || s[11] != ':' || s[14] != '.' || s[stampLength] != ' ' {
+// hasKlogTime checks the severity, and the punctuation of the date and time.
+func hasKlogTime(s string) bool {
+	if len(s) <= klogTimeLength || s[5] != ' ' || s[8] != ':' || s[11] != ':' || s[14] != '.' || s[klogTimeLength] != ' ' {
 		return false
 	}
 	switch Severity(s[0]) {
@@ -42,10 +43,10 @@ func hasStamp(s string) bool {
 
 // Parse fills h from the start of s, and reports whether that is a header.
 func (h *Header) Parse(s string) bool {
-	if !hasStamp(s) {
+	if !hasKlogTime(s) {
 		return false
 	}
-	stamp := s[:stampLength]
+	stamp := s[:klogTimeLength]
 	month, day := twoDigits(stamp[1], stamp[2]), twoDigits(stamp[3], stamp[4])
 	hour, minute, second := twoDigits(stamp[6], stamp[7]), twoDigits(stamp[9], stamp[10]), twoDigits(stamp[12], stamp[13])
 	micros := twoDigits(stamp[15], stamp[16])*10000 + twoDigits(stamp[17], stamp[18])*100 + twoDigits(stamp[19], stamp[20])
@@ -53,7 +54,7 @@ func (h *Header) Parse(s string) bool {
 		return false
 	}
 
-	i := stampLength
+	i := klogTimeLength
 	if hasPaddedPid(s) && s[afterPid-2] <= '9' {
 		i = afterPid
 	}
@@ -75,14 +76,14 @@ func (h *Header) Parse(s string) bool {
 
 // HasPaddedHeader reports whether s starts like a klog header with its columns intact.
 // It checks less than Parse, and is much cheaper.
-func HasPaddedHeader(s string) bool { return hasStamp(s) && hasPaddedPid(s) }
+func HasPaddedHeader(s string) bool { return hasKlogTime(s) && hasPaddedPid(s) }
 
 // hasPaddedPid looks at the pid's last digit and the space after it, which have fixed columns in an intact header.
 func hasPaddedPid(s string) bool {
 	return len(s) > afterPid && s[afterPid] == ' ' && isDigit(s[afterPid-1])
 }
 
-// twoDigits returns a number that is too large for any field if either is no digit.
+// twoDigits returns a number that is too large for any field if either byte is not a digit.
 func twoDigits(tens, ones byte) int { return digitValues[tens]*10 + digitValues[ones] }
 
 var digitValues = func() (values [256]int) {

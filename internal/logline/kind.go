@@ -24,7 +24,7 @@ const (
 // KindOf returns the kind of the line that starts s.
 func KindOf(s string) Kind {
 	switch {
-	case hasStamp(s):
+	case hasKlogTime(s):
 		return KlogLine
 	case strings.HasPrefix(s, `{"ts":`), strings.HasPrefix(s, `{"level":`):
 		return JSONLine

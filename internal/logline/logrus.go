@@ -28,7 +28,7 @@ func unwrapLogrus(line *Line) bool {
 		return false
 	case strings.HasPrefix(message, "apiserver panic: "):
 		// k3s turns klog's fatal exit into a panic.
-		if line.Text = strings.TrimPrefix(message, "apiserver panic: "); !hasStamp(line.Text) {
+		if line.Text = strings.TrimPrefix(message, "apiserver panic: "); !hasKlogTime(line.Text) {
 			line.Text = "panic: " + line.Text
 		}
 	case strings.HasPrefix(message, "apiserver exited: ") && pairs.Field("level") == "fatal":

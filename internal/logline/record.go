@@ -56,7 +56,7 @@ type Record struct {
 	Message string
 	// Text is all that follows the header, or the whole object for JSON.
 	Text string
-	// Writer names the pod or stream, where a carrier tells several apart.
+	// Writer names the pod or stream, where one file has the lines of several.
 	Writer string
 
 	// fields is the part of Text that holds key and value pairs.

@@ -11,7 +11,8 @@ type Splitter struct {
 	Overflow func(long string) (rest string)
 
 	partial []byte
-	cut     bool
+	// truncating is set while the rest of an over-long line is dropped.
+	truncating bool
 }
 
 // Split calls emit with each line that chunk completes, without its newline.
@@ -35,7 +36,7 @@ func (s *Splitter) Split(chunk string, emit func(line string)) {
 // Rest returns and forgets the bytes after the last newline.
 func (s *Splitter) Rest() string {
 	rest := string(s.partial)
-	s.partial, s.cut = nil, false
+	s.partial, s.truncating = nil, false
 	return rest
 }
 
@@ -44,7 +45,7 @@ func (s *Splitter) Buffered() int { return len(s.partial) }
 
 // Append adds to the unfinished line, without looking for newlines.
 func (s *Splitter) Append(part string) {
-	for !s.cut && part != "" {
+	for !s.truncating && part != "" {
 		room := min(len(part), MaxLineBytes-len(s.partial))
 		s.partial, part = append(s.partial, part[:room]...), part[room:]
 		if part == "" {
@@ -53,7 +54,7 @@ func (s *Splitter) Append(part string) {
 		if s.Overflow != nil {
 			s.partial = append(s.partial[:0], s.Overflow(string(s.partial))...)
 		}
-		if s.cut = len(s.partial) == MaxLineBytes; s.cut {
+		if s.truncating = len(s.partial) == MaxLineBytes; s.truncating {
 			s.Truncated++
 		}
 	}

@@ -67,18 +67,19 @@ func ParseTime(s string) time.Time {
 	return parsed
 }
 
-// carrierTime chooses between a carrier's time and the header's. The carrier
-// knows the year and zone; where it has rounded, the header has the digits.
-func carrierTime(carried time.Time, h *Header) time.Time {
-	if carried.Nanosecond()%int(time.Millisecond) != 0 {
-		return carried
+// refineTime returns a line's time, which has the year and zone. If that was
+// rounded to milliseconds or seconds, the header supplies the finer digits.
+func refineTime(lineTime time.Time, h *Header) time.Time {
+	if lineTime.Nanosecond()%int(time.Millisecond) != 0 {
+		return lineTime
 	}
+	// The header's zone is unknown, but every zone's offset is a multiple of this.
 	const zoneStep = 15 * time.Minute
-	ahead := h.TimeOfDay - carried.Sub(carried.Truncate(24*time.Hour))
+	ahead := h.TimeOfDay - lineTime.Sub(lineTime.Truncate(24*time.Hour))
 	if ahead -= ahead.Round(zoneStep); ahead.Abs() < 2*time.Second {
-		return carried.Add(ahead)
+		return lineTime.Add(ahead)
 	}
-	return carried
+	return lineTime
 }
 
 // WallClock drops a time's zone, to make it comparable with klog's.

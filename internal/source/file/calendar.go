@@ -84,13 +84,13 @@ func traceStart(text string) (started time.Time, found bool) {
 // resolve returns a header's time, with its local clock read as UTC.
 func (c *calendar) resolve(h *logline.Header) time.Time {
 	if h.Day != c.day || h.Month != c.month {
-		c.turnTo(h.Month, h.Day)
+		c.startDay(h.Month, h.Day)
 		c.month, c.day, c.dayConfirmed = h.Month, h.Day, false
 	}
 	return time.Unix(c.midnight.Unix(), int64(h.TimeOfDay)).UTC()
 }
 
-func (c *calendar) turnTo(month time.Month, dayOfMonth int) {
+func (c *calendar) startDay(month time.Month, dayOfMonth int) {
 	in := func(year int) time.Time { return time.Date(year, month, dayOfMonth, 0, 0, 0, 0, time.UTC) }
 	first := c.midnight.IsZero()
 	nearest := c.now.Year() + 1

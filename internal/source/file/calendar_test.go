@@ -17,8 +17,8 @@ func traceOf(date string) string {
 
 func zapAt(ts string) string { return `{"level":"warn","ts":"` + ts + `","msg":"a"}` }
 
-// datings are read on 15 June 2027, from a file that was modified on 1 June.
-var datings = map[string]struct{ lines, want []string }{
+// dateCases are read on 15 June 2027, from a file that was modified on 1 June.
+var dateCases = map[string]struct{ lines, want []string }{
 	"earlier this year":          {[]string{noon("0301")}, []string{"2027-03-01 12:00:00"}},
 	"later in the year":          {[]string{noon("0901")}, []string{"2026-09-01 12:00:00"}},
 	"tomorrow, in another zone":  {[]string{noon("0616")}, []string{"2027-06-16 12:00:00"}},
@@ -47,20 +47,20 @@ var datings = map[string]struct{ lines, want []string }{
 		[]string{"2021-03-01 12:00:00", "2021-03-01 12:00:01"},
 	},
 
-	"a carrier's time and zone":  {[]string{"2021-03-01T12:00:00.000123456+08:00 " + noon("0301")}, []string{"2021-03-01 04:00:00.000123456"}},
-	"a carrier in another zone":  {[]string{"2021-02-28T23:30:00.5Z " + on("0301", "05:00:00.499000")}, []string{"2021-02-28 23:30:00.499"}},
-	"a carrier that rounds":      {[]string{"2021-03-01T12:00:00+0100 cp1 k3s[1]: " + on("0301", "12:00:00.123456")}, []string{"2021-03-01 11:00:00.123456"}},
-	"a carrier with another day": {[]string{"2021-03-05T09:07:00Z " + noon("0301")}, []string{"2021-03-05 09:07:00"}},
+	"a prefix's time and zone":  {[]string{"2021-03-01T12:00:00.000123456+08:00 " + noon("0301")}, []string{"2021-03-01 04:00:00.000123456"}},
+	"a prefix in another zone":  {[]string{"2021-02-28T23:30:00.5Z " + on("0301", "05:00:00.499000")}, []string{"2021-02-28 23:30:00.499"}},
+	"a prefix that rounds":      {[]string{"2021-03-01T12:00:00+0100 cp1 k3s[1]: " + on("0301", "12:00:00.123456")}, []string{"2021-03-01 11:00:00.123456"}},
+	"a prefix with another day": {[]string{"2021-03-05T09:07:00Z " + noon("0301")}, []string{"2021-03-05 09:07:00"}},
 
-	"last words after a record":  {[]string{noon("0301"), "panic: a"}, []string{"2027-03-01 12:00:00", "2027-03-01 12:00:00"}},
-	"last words before a record": {[]string{"Error: a", noon("0301")}, []string{"2027-03-01 12:00:00", "2027-03-01 12:00:00"}},
-	"last words alone":           {[]string{"Error: a"}, []string{"2027-06-01 00:00:00"}},
+	"a fatal error after a record":  {[]string{noon("0301"), "panic: a"}, []string{"2027-03-01 12:00:00", "2027-03-01 12:00:00"}},
+	"a fatal error before a record": {[]string{"Error: a", noon("0301")}, []string{"2027-03-01 12:00:00", "2027-03-01 12:00:00"}},
+	"a fatal error alone":           {[]string{"Error: a"}, []string{"2027-06-01 00:00:00"}},
 }
 
 const preciseDateTime = time.DateTime + ".999999999"
 
 func TestRecordsAreDated(t *testing.T) {
-	for name, tc := range datings {
+	for name, tc := range dateCases {
 		t.Run(name, func(t *testing.T) {
 			var got []string
 			for _, record := range mustRead(t, strings.Join(tc.lines, "\n")+"\n") {
@@ -83,8 +83,8 @@ func TestExportedTimes(t *testing.T) {
 		"2021-03-01 12:00:00.250": second + ".25", "2021-03-01T17:30:00+05:30": second, "2021-03-01T04:00:00.25-0800": second + ".25",
 		"": never, "12": never, "16146000002": never, "1e999": never, "0001-01-01T00:00:00.5Z": never, "2021-02-30T12:00:00Z": never, "3/1/2021, 12:00:00.000 PM": never,
 	} {
-		item := exportedItem{roleTime: text}
-		if got := item.entry(&times).Time.Format(preciseDateTime); got != want {
+		fields := entryFields{roleTime: text}
+		if got := fields.entry(&times).Time.Format(preciseDateTime); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}

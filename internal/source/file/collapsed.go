@@ -6,20 +6,55 @@ import (
 	"loghealth.dev/loghealth/internal/logline"
 )
 
+// A shell that expands a log without quotes, or a web form, turns its newlines
+// into spaces. Such a collapsed log is split again wherever a line seems to start.
+
 const (
-	// quotedReach bounds how far an unclosed quote can hide the records after it.
-	quotedReach = 16 << 10
-	// stackReach bounds the text between a crash's first words and its stack.
-	stackReach = 512
+	// maxQuotedBytes bounds how far an unclosed quote can hide the records after it.
+	maxQuotedBytes = 16 << 10
+	// maxBytesBeforeStack bounds the text between a crash's first words and its stack.
+	maxBytesBeforeStack = 512
 )
 
 // A byte needs a look if it is a quote or a "<", or a space before a byte with which a
 // line may start. As tables, that takes one branch, which is seldom taken.
 var (
-	isMark    = [256]uint8{'"': 1, '<': 1}
-	isSpace   = [256]uint8{' ': 1}
-	isInitial = [256]uint8{'I': 1, 'W': 1, 'E': 1, 'F': 1, 'T': 1, '{': 1, 'p': 1, 'f': 1}
+	isQuoteOrAngle = [256]uint8{'"': 1, '<': 1}
+	isSpace        = [256]uint8{' ': 1}
+	canStartLine   = [256]uint8{'I': 1, 'W': 1, 'E': 1, 'F': 1, 'T': 1, '{': 1, 'p': 1, 'f': 1}
 )
+
+// splitLongLine takes a line that has outgrown the limit. If it is many collapsed
+// lines, it adds the complete ones. It returns what is left.
+func (u *unwrapper) splitLongLine(long string) string {
+	if u.collapsed = u.collapsed || hasCollapsedHeader(long); !u.collapsed {
+		return long
+	}
+	last := u.addCollapsed(long)
+	if !u.truncating && len(last) == len(long) {
+		u.addPrefixed(last)
+		u.assembler.Counts.Truncated++
+		u.truncating = true
+	}
+	if u.truncating {
+		return last[max(len(last)-maxPrefixBytes, 0):] // it may end in half a header
+	}
+	return last
+}
+
+// addCollapsed adds all but the last of the lines whose newlines became spaces.
+func (u *unwrapper) addCollapsed(text string) (last string) {
+	for from := findText(text, false); ; from = 0 {
+		line, rest, found := cutCollapsed(text, from)
+		if !found {
+			return line
+		}
+		if !u.truncating {
+			u.addPrefixed(line)
+		}
+		text, u.truncating = rest, false
+	}
+}
 
 // cutCollapsed splits off the first line of text whose newlines became spaces.
 // Any prefix of that line ends at from.
@@ -34,7 +69,7 @@ func cutCollapsed(text string, from int) (line, rest string, found bool) {
 		strings.HasPrefix(message, "rejected by webhook") || strings.HasPrefix(message, "Failed calling webhook")
 
 	for i := from; i < len(text)-1; i++ {
-		if isMark[text[i]]|isSpace[text[i]]&isInitial[text[i+1]] == 0 {
+		if isQuoteOrAngle[text[i]]|isSpace[text[i]]&canStartLine[text[i+1]] == 0 {
 			continue
 		}
 		switch text[i] {
@@ -48,9 +83,9 @@ func cutCollapsed(text string, from int) (line, rest string, found bool) {
 			if !quoting {
 				continue
 			}
-			reach := text[i:min(len(text), i+quotedReach)]
-			end := logline.QuotedLength(reach)
-			if quoting = end < len(reach) || reach[end-1] == '"'; quoting {
+			ahead := text[i:min(len(text), i+maxQuotedBytes)]
+			end := logline.QuotedLength(ahead)
+			if quoting = end < len(ahead) || ahead[end-1] == '"'; quoting {
 				i += end - 1
 			}
 		}
@@ -58,15 +93,15 @@ func cutCollapsed(text string, from int) (line, rest string, found bool) {
 	return text, "", false
 }
 
-// startsCrash tells the runtime's last words from the same words in a sentence.
+// startsCrash tells a Go crash from the same words in a sentence.
 func startsCrash(before, s string) bool {
 	return (strings.HasPrefix(s, "panic: ") || strings.HasPrefix(s, "fatal error: ")) &&
 		!strings.HasSuffix(before, "Observed a") && !strings.HasSuffix(before, "[recovered]") &&
-		strings.Contains(s[:min(len(s), stackReach)], " [running]:")
+		strings.Contains(s[:min(len(s), maxBytesBeforeStack)], " [running]:")
 }
 
-// isSqueezed reports whether a line shows that its white space was collapsed.
-func isSqueezed(line string) bool {
+// hasCollapsedHeader reports whether a line shows that its white space was collapsed.
+func hasCollapsedHeader(line string) bool {
 	var h logline.Header
 	return !logline.HasPaddedHeader(line) && h.Parse(line) && h.Unpadded
 }

@@ -41,7 +41,7 @@ func newCSVReader(r io.Reader, comma rune) *csv.Reader {
 // readCSV emits the rows that follow the header.
 func readCSV(r io.Reader, layout csvLayout, emit func(entry)) error {
 	var times timeParser
-	input := itemReader{Reader: r}
+	input := entryLimiter{Reader: r}
 	for reader := newCSVReader(&input, layout.comma); ; input.next() {
 		row, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -50,12 +50,12 @@ func readCSV(r io.Reader, layout csvLayout, emit func(entry)) error {
 		if err != nil {
 			return fmt.Errorf("the CSV export is unreadable: %w", err)
 		}
-		var item exportedItem
+		var fields entryFields
 		for i, cell := range row[:min(len(row), len(layout.columns))] {
-			item.set(layout.columns[i], cell)
+			fields.set(layout.columns[i], cell)
 		}
-		if item[roleText] != "" {
-			emit(item.entry(&times))
+		if fields[roleText] != "" {
+			emit(fields.entry(&times))
 		}
 	}
 }

@@ -14,11 +14,11 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A gzip bomb is told by growing more than any log does, whose times alone
-// keep it below the ratio. Uncompressed input has no limit.
+// The limits against gzip bombs. No real log compresses by this ratio, since its
+// timestamps all differ. Output below the size is never refused, nor is plain input.
 const (
-	maxGzipRatio  = 200
-	freeGzipBytes = 256 << 20
+	maxGzipRatio     = 200
+	minGzipBombBytes = 256 << 20
 )
 
 // decode returns the UTF-8 text of a file, and a copy of the text's start.
@@ -26,7 +26,7 @@ func decode(r io.Reader) (text *bufio.Reader, head string, err error) {
 	// A terminal gives EOF once, and would wait again at the next read.
 	text = bufio.NewReaderSize(io.MultiReader(r), chunkBytes)
 	// Each layer copies every byte, so only those that the file needs are added.
-	for _, layer := range []func(io.Reader, string) (io.Reader, error){gunzipped, withoutMark, withPlainSpace} {
+	for _, layer := range []func(io.Reader, string) (io.Reader, error){gunzipped, withoutBOM, withPlainSpace} {
 		if head, err = peek(text); err != nil {
 			return nil, "", err
 		}
@@ -59,8 +59,8 @@ func gunzipped(r io.Reader, head string) (io.Reader, error) {
 	return &gunzipReader{zipped, countingReader{Reader: unzipped}}, nil
 }
 
-// withoutMark decodes by the byte order mark, if there is one.
-func withoutMark(r io.Reader, head string) (io.Reader, error) {
+// withoutBOM decodes by the byte order mark, if there is one.
+func withoutBOM(r io.Reader, head string) (io.Reader, error) {
 	if head == "" || head[0] < utf8.RuneSelf {
 		return r, nil
 	}
@@ -104,7 +104,7 @@ type gunzipReader struct {
 
 func (r *gunzipReader) Read(p []byte) (int, error) {
 	n, err := r.unzipped.Read(p)
-	if r.unzipped.count > max(freeGzipBytes, maxGzipRatio*r.zipped.count) {
+	if r.unzipped.count > max(minGzipBombBytes, maxGzipRatio*r.zipped.count) {
 		return n, ErrTooLarge
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -10,12 +10,12 @@ import (
 	"loghealth.dev/loghealth/internal/logline"
 )
 
-// maxItemBytes bounds one item of a JSON or CSV export, which must be read whole.
-const maxItemBytes = 4 << 20
+// maxEntryBytes bounds one entry of a JSON or CSV export, which must be read whole.
+const maxEntryBytes = 4 << 20
 
 const maxDocumentDepth = 32
 
-var errItemTooLong = fmt.Errorf("an entry of the export is longer than %d MiB", maxItemBytes>>20)
+var errEntryTooLong = fmt.Errorf("an entry of the export is longer than %d MiB", maxEntryBytes>>20)
 
 // jsonDocument matches JSON that is not one entry to a line: an array, an
 // object that wraps one, or indented objects.
@@ -24,29 +24,29 @@ var jsonDocument = regexp.MustCompile(`\A\s*(` +
 	`\{(\s*"\w+":\s*("[^"]*"|\[[^\]{]*\]),)*\s*"\w+":\s*\[\s*(\[\s*)?\{\s*"|` +
 	`\{\s*\n\s*")`)
 
-// itemReader fails once more than maxItemBytes are read between two calls of next.
-type itemReader struct {
+// entryLimiter fails once more than maxEntryBytes are read between two calls of next.
+type entryLimiter struct {
 	io.Reader
 	read int
 }
 
-func (r *itemReader) Read(p []byte) (int, error) {
-	if r.read > maxItemBytes {
-		return 0, errItemTooLong
+func (r *entryLimiter) Read(p []byte) (int, error) {
+	if r.read > maxEntryBytes {
+		return 0, errEntryTooLong
 	}
 	n, err := r.Reader.Read(p[:min(len(p), 64<<10)])
 	r.read += n
 	return n, err
 }
 
-func (r *itemReader) next() { r.read = 0 }
+func (r *entryLimiter) next() { r.read = 0 }
 
 // readJSONDocument emits the elements of each array that is a top-level value
 // or a member of one, and each top-level object for its other members.
 //
 // An export that is cut, or has a prompt after it, still gives its entries, and is counted as cut.
-func readJSONDocument(r io.Reader, emit func(item string), counts *logline.Counts) error {
-	d := documentReader{input: itemReader{Reader: r}, emit: emit}
+func readJSONDocument(r io.Reader, emit func(value string), counts *logline.Counts) error {
+	d := documentReader{input: entryLimiter{Reader: r}, emit: emit}
 	d.decoder = json.NewDecoder(&d.input)
 	d.decoder.UseNumber()
 	for {
@@ -66,9 +66,9 @@ func readJSONDocument(r io.Reader, emit func(item string), counts *logline.Count
 }
 
 type documentReader struct {
-	input   itemReader
+	input   entryLimiter
 	decoder *json.Decoder
-	emit    func(item string)
+	emit    func(value string)
 	depth   int
 	inValue bool
 }

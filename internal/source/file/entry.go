@@ -11,15 +11,15 @@ import (
 	"loghealth.dev/loghealth/internal/logline"
 )
 
-// role is what a field of an exported item holds.
+// role is what a field of an export's entry holds.
 type role uint8
 
 const (
 	noRole role = iota
 	roleText
 	roleTime
-	// roleSource names the process that wrote the line.
-	roleSource
+	// roleWriter names the process that wrote the line.
+	roleWriter
 	roleStream
 	// Cloud Logging takes the klog header apart into these.
 	roleSeverity
@@ -39,7 +39,7 @@ func roleOf(name string) role {
 	case "time", "__REALTIME_TIMESTAMP", "timestamp", "@timestamp", "TimeGenerated", "TimeGenerated [UTC]":
 		return roleTime
 	case "logStreamName", "@logStream", "PodName", "properties.pod", "pod_s", "_PID":
-		return roleSource
+		return roleWriter
 	case "stream":
 		return roleStream
 	case "severity":
@@ -54,38 +54,38 @@ func roleOf(name string) role {
 	return noRole
 }
 
-// exportedItem holds the first value that an item has for each role.
-type exportedItem [roleCount]string
+// entryFields has the first value that an entry has for each role.
+type entryFields [roleCount]string
 
-func (item *exportedItem) set(r role, value string) {
-	if item[r] == "" {
-		item[r] = value
+func (fields *entryFields) set(r role, value string) {
+	if fields[r] == "" {
+		fields[r] = value
 	}
 }
 
-// entry is one item of an export: some text with what the exporter knew of it.
+// entry is one row or JSON value of an export: some text with what the exporter knew of it.
 type entry struct {
 	logline.Line
 	fragment fragment
 }
 
-func (item *exportedItem) entry(times *timeParser) entry {
-	text := strings.TrimSuffix(item[roleText], "\n")
-	e := entry{Line: logline.Line{Text: text, Time: logline.ParseEpoch(item[roleTime]), Source: item[roleSource]}}
+func (fields *entryFields) entry(times *timeParser) entry {
+	text := strings.TrimSuffix(fields[roleText], "\n")
+	e := entry{Line: logline.Line{Text: text, Time: logline.ParseEpoch(fields[roleTime]), Writer: fields[roleWriter]}}
 	if e.Time.IsZero() {
-		e.Time = times.parse(item[roleTime])
+		e.Time = times.parse(fields[roleTime])
 	}
-	if file := item[roleFile]; file != "" && (!startsLine(text) || isTraceTitle(text)) {
-		e.Text = fmt.Sprintf("%c%s %7d %s:%s] %s", exportedSeverity(item[roleSeverity]), e.Time.Format("0102 15:04:05.000000"),
-			1, path.Base(file), cmp.Or(item[roleLine], "0"), text)
+	if file := fields[roleFile]; file != "" && (!startsLine(text) || isTraceTitle(text)) {
+		e.Text = fmt.Sprintf("%c%s %7d %s:%s] %s", exportedSeverity(fields[roleSeverity]), e.Time.Format("0102 15:04:05.000000"),
+			1, path.Base(file), cmp.Or(fields[roleLine], "0"), text)
 	}
 	return e
 }
 
 // isTraceTitle tells a trace's first line, which follows a klog header, from its other lines.
 func isTraceTitle(text string) bool {
-	_, item, _ := strings.Cut(text, ":")
-	return logline.KindOf(text) == logline.TraceLine && strings.HasPrefix(item, ` "`)
+	_, rest, _ := strings.Cut(text, ":")
+	return logline.KindOf(text) == logline.TraceLine && strings.HasPrefix(rest, ` "`)
 }
 
 func exportedSeverity(name string) logline.Severity {
@@ -102,40 +102,40 @@ func exportedSeverity(name string) logline.Severity {
 
 // jsonEntry reads an exported JSON value, and reports whether it holds a log's text.
 func jsonEntry(value string, times *timeParser) (entry, bool) {
-	var item exportedItem
+	var fields entryFields
 	var unknown int
 	switch {
 	case strings.HasPrefix(value, `"`):
-		item[roleText] = logline.JSONText(value)
+		fields[roleText] = logline.JSONText(value)
 	case strings.HasPrefix(value, "["): // CloudWatch Logs Insights lists {field, value} pairs
 		for _, pair := range gjson.Parse(value).Array() {
-			item.set(roleOf(pair.Get("field").Str), pair.Get("value").Str)
+			fields.set(roleOf(pair.Get("field").Str), pair.Get("value").Str)
 		}
 	default:
-		unknown = item.setMembers("", value)
+		unknown = fields.setMembers("", value)
 	}
-	e := item.entry(times)
+	e := fields.entry(times)
 	// Docker marks the end of a line with the newline itself. Log shippers copy
 	// its keys, but add their own and may drop the newline.
-	if item[roleStream] != "" && unknown == 0 {
-		e.fragment = newFragment(item[roleStream], !strings.HasSuffix(item[roleText], "\n"))
+	if fields[roleStream] != "" && unknown == 0 {
+		e.fragment = newFragment(fields[roleStream], !strings.HasSuffix(fields[roleText], "\n"))
 	}
-	return e, item[roleText] != ""
+	return e, fields[roleText] != ""
 }
 
 // setMembers returns the number of members that neither have a role nor are Docker's.
-func (item *exportedItem) setMembers(parent, object string) (unknown int) {
+func (fields *entryFields) setMembers(parent, object string) (unknown int) {
 	for key, value := range logline.JSONMembers(object) {
 		if parent != "" {
 			key = parent + "." + key
 		}
 		switch r := roleOf(key); {
 		case r == roleNested && value[0] == '"': // Azure may hold the object in a string
-			item.setMembers(key, logline.JSONText(value))
+			fields.setMembers(key, logline.JSONText(value))
 		case r == roleNested:
-			item.setMembers(key, value)
+			fields.setMembers(key, value)
 		case r != noRole && value[0] != '{':
-			item.set(r, logline.JSONText(value))
+			fields.set(r, logline.JSONText(value))
 		case key != "attrs":
 			unknown++
 		}

@@ -8,12 +8,12 @@ import (
 
 // fragment describes text that a container runtime may have split off a longer line.
 type fragment struct {
-	// known is false for text from anywhere else.
-	known, stdout, partial bool
+	// fromRuntime is false for text that no container runtime wrapped.
+	fromRuntime, stdout, partial bool
 }
 
 func newFragment(stream string, partial bool) fragment {
-	return fragment{known: true, stdout: stream == "stdout", partial: partial}
+	return fragment{fromRuntime: true, stdout: stream == "stdout", partial: partial}
 }
 
 // criFragment reads the end of a CRI prefix: "stderr F " or "stderr P ".
@@ -29,7 +29,7 @@ func criFragment(prefix string) fragment {
 type fragments struct{ stderr, stdout splitLine }
 
 type splitLine struct {
-	// first has the time and source of the first fragment.
+	// first has the time and writer of the first fragment.
 	first logline.Line
 	text  logline.Splitter
 }
@@ -41,7 +41,7 @@ func (f *fragments) isWhole(piece fragment) bool {
 
 // join takes the next piece, and emits the lines that it completes.
 func (f *fragments) join(line logline.Line, piece fragment, emit func(*logline.Line)) {
-	if !piece.known {
+	if !piece.fromRuntime {
 		// The runtime did not write the fragments before this, so they must not outlast it.
 		f.flush(emit)
 		emit(&line)
@@ -52,7 +52,7 @@ func (f *fragments) join(line logline.Line, piece fragment, emit func(*logline.L
 		split = &f.stdout
 	}
 	if split.text.Buffered() == 0 {
-		split.first = logline.Line{Time: line.Time, Source: strings.Clone(line.Source)}
+		split.first = logline.Line{Time: line.Time, Writer: strings.Clone(line.Writer)}
 	}
 	if split.text.Append(line.Text); !piece.partial {
 		split.end(emit)

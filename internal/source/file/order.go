@@ -12,17 +12,18 @@ import (
 const (
 	// orderSample is how many steps in time show a log's direction.
 	orderSample = 32
-	// maxUndecidedBytes bounds the entries that are held while their times do not differ.
+	// maxUndecidedBytes bounds the entries that are buffered while their times do not differ.
 	maxUndecidedBytes = 1 << 20
-	// maxReversedBytes bounds an export that lists the newest entry first, and so must be held whole.
+	// maxReversedBytes bounds an export that lists the newest entry first, and so must be buffered whole.
 	maxReversedBytes = 32 << 20
-	entryOverhead    = 128
+	// entryOverhead is about the size of an empty entry.
+	entryOverhead = 128
 )
 
 var errReversedTooLong = fmt.Errorf(
 	"the export lists the newest entry first and is larger than %d MiB; export it oldest first", maxReversedBytes>>20)
 
-// direction counts the steps of a sequence of times.
+// direction tells whether a sequence of times runs forward or backward.
 type direction struct {
 	previous          time.Time
 	forward, backward int
@@ -46,43 +47,44 @@ func (d *direction) step(t time.Time) {
 func (d *direction) decided() bool  { return d.forward+d.backward >= orderSample }
 func (d *direction) reversed() bool { return d.backward > 4*d.forward }
 
-// chronology passes on an export's entries oldest first. Cloud consoles list
+// entryOrder passes on an export's entries oldest first. Cloud consoles list
 // them newest first by default.
-type chronology struct {
+type entryOrder struct {
 	emit      func(entry)
 	direction direction
 	inOrder   bool
-	held      []entry
-	size      int
-	err       error
+	// buffered has the first entries until their direction is known, and all of them if it is newest first.
+	buffered []entry
+	size     int
+	err      error
 }
 
-func (c *chronology) add(e entry) {
-	if c.inOrder {
-		c.emit(e)
+func (o *entryOrder) add(e entry) {
+	if o.inOrder {
+		o.emit(e)
 		return
 	}
-	if c.size += len(e.Text) + entryOverhead; c.size > maxReversedBytes && c.direction.reversed() {
-		c.err = errReversedTooLong
+	if o.size += len(e.Text) + entryOverhead; o.size > maxReversedBytes && o.direction.reversed() {
+		o.err = errReversedTooLong
 		return
 	}
-	e.Text, e.Source = strings.Clone(e.Text), strings.Clone(e.Source) // let go of the rest of the item
-	c.held = append(c.held, e)
-	c.direction.step(e.sortTime())
-	if (c.direction.decided() || c.size > maxUndecidedBytes) && !c.direction.reversed() {
-		c.flush()
-		c.inOrder = true
+	e.Text, e.Writer = strings.Clone(e.Text), strings.Clone(e.Writer) // let go of the rest of the chunk
+	o.buffered = append(o.buffered, e)
+	o.direction.step(e.sortTime())
+	if (o.direction.decided() || o.size > maxUndecidedBytes) && !o.direction.reversed() {
+		o.flush()
+		o.inOrder = true
 	}
 }
 
-func (c *chronology) flush() {
-	if c.direction.reversed() {
-		slices.Reverse(c.held)
+func (o *entryOrder) flush() {
+	if o.direction.reversed() {
+		slices.Reverse(o.buffered)
 	}
-	held := c.held
-	c.held, c.size = nil, 0
-	for _, e := range held {
-		c.emit(e)
+	buffered := o.buffered
+	o.buffered, o.size = nil, 0
+	for _, e := range buffered {
+		o.emit(e)
 	}
 }
 

@@ -16,14 +16,15 @@ const maxPrefixBytes = 384
 // stack trace, lose a prefix of the same shape.
 type prefixShape struct {
 	learned bool
-	fields  int
+	// fields is the number of words in the prefix.
+	fields int
 	// last is the class of the prefix's last character.
 	last byte
 	// indent is a prefix of white space alone, as a pasted log has.
 	indent string
 }
 
-// strip splits a line into the carrier's prefix and the log's text. inBlock is
+// strip splits a line into its prefix and the log's text. inBlock is
 // set inside a multi-line value, where indented text is only ever that value.
 func (p *prefixShape) strip(line string, inBlock bool) (prefix, text string) {
 	if startsText(line) {
@@ -33,7 +34,7 @@ func (p *prefixShape) strip(line string, inBlock bool) (prefix, text string) {
 	line = strings.TrimPrefix(line, p.indent)
 	if end, fits := p.match(line); fits {
 		// A process that hosts several components may name one before each header.
-		if text = line[end:]; !criFragment(line[:end]).known && !isContinuation(text, inBlock) {
+		if text = line[end:]; !criFragment(line[:end]).fromRuntime && !isContinuation(text, inBlock) {
 			end += findText(text, false)
 		}
 		return line[:end], line[end:]
@@ -48,6 +49,7 @@ func (p *prefixShape) strip(line string, inBlock bool) (prefix, text string) {
 	return line[:end], line[end:]
 }
 
+// isBare reports whether the latest lines had no prefix.
 func (p *prefixShape) isBare() bool { return p.learned && p.fields == 0 && p.indent == "" }
 
 // match returns the length of a prefix of the learned shape.
@@ -81,7 +83,8 @@ func (p *prefixShape) learn(prefix string) {
 }
 
 // findText returns where the log's text starts in a line of unknown shape, or 0.
-func findText(line string, orLastWords bool) int {
+// orFatal also accepts a logline.FatalLine, whose first words are less distinctive.
+func findText(line string, orFatal bool) int {
 	if startsText(line) {
 		return 0
 	}
@@ -98,15 +101,15 @@ func findText(line string, orLastWords bool) int {
 		case !isBlank(before) && before != ',' && before != ':':
 		case startsLine(rest), logline.KindOf(rest) == logline.LogrusLine:
 			return i
-		case orLastWords && logline.KindOf(rest) == logline.FatalLine && endsLikeCarrier(line[:i]):
+		case orFatal && logline.KindOf(rest) == logline.FatalLine && endsLikePrefix(line[:i]):
 			return i
 		}
 	}
 	return 0
 }
 
-// endsLikeCarrier guards the words that also occur in ordinary sentences.
-func endsLikeCarrier(prefix string) bool {
+// endsLikePrefix keeps "Error: " or "panic: " in a sentence from being taken for a line's start.
+func endsLikePrefix(prefix string) bool {
 	fields := strings.Fields(prefix)
 	if len(fields) == 0 {
 		return true
@@ -116,6 +119,7 @@ func endsLikeCarrier(prefix string) bool {
 		!logline.ParseTime(last).IsZero() || strings.HasSuffix(last, ":") && strings.ContainsAny(prefix, "0123456789")
 }
 
+// startsText is startsLine widened to all that can start a record or an export's entry.
 func startsText(s string) bool {
 	return logline.KindOf(s) != logline.OtherLine || strings.HasPrefix(s, `{"`)
 }
@@ -134,6 +138,7 @@ func isContinuation(s string, inBlock bool) bool {
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 
+// characterClass makes equal the characters that vary between prefixes of one shape.
 func characterClass(c byte) byte {
 	switch {
 	case isDigit(c):
@@ -166,8 +171,8 @@ func prefixTime(prefix string, times *timeParser) time.Time {
 	}
 }
 
-// prefixSource returns the label with which kubectl or compose names the writer.
-func prefixSource(prefix string) string {
+// prefixWriter returns the label with which kubectl or compose names the writer.
+func prefixWriter(prefix string) string {
 	if !strings.HasPrefix(prefix, "[pod/") && strings.IndexByte(prefix, '|') < 0 {
 		return ""
 	}

@@ -56,16 +56,16 @@ func (l Log) Read(r io.Reader) (logline.Counts, error) {
 		return logline.Counts{}, err
 	case strings.TrimSpace(head) == "" && len(head) < chunkBytes:
 		return logline.Counts{}, ErrEmpty
-	case hasNUL && len(beforeNUL) < binaryWithin && !holdsText(beforeNUL):
+	case hasNUL && len(beforeNUL) < binaryWithin && !hasLogText(beforeNUL):
 		return logline.Counts{}, ErrBinary
 	}
 
 	out := newOutput(l)
 	assembler := logline.NewAssembler(out.add)
 	assembler.Calendar = &out.calendar
-	lines := newCarrier(assembler)
+	lines := newUnwrapper(assembler)
 
-	if err := errors.Join(read(text, head, lines), lines.chronology.err); err != nil {
+	if err := errors.Join(readContent(text, head, lines), lines.order.err); err != nil {
 		return assembler.Counts, err
 	}
 	lines.flush()
@@ -82,39 +82,40 @@ func (l Log) Read(r io.Reader) (logline.Counts, error) {
 	return assembler.Counts, nil
 }
 
-// read tells an export from plain lines by what comes before the log's own
+// readContent tells an export from plain lines by what comes before the log's own
 // text, which a client could make look like one.
-func read(text *bufio.Reader, head string, lines *carrier) error {
+func readContent(text *bufio.Reader, head string, lines *unwrapper) error {
 	offset := 0
 	for range maxTitleLines {
 		line, _, _ := strings.Cut(head[offset:], "\n")
 		if jsonDocument.MatchString(head[offset:]) {
 			_, _ = text.Discard(offset) // those bytes are buffered
-			return readJSONDocument(text, lines.addDocumentItem, &lines.assembler.Counts)
+			return readJSONDocument(text, lines.addDocumentValue, &lines.assembler.Counts)
 		}
-		if holdsText(line) {
+		if hasLogText(line) {
 			break
 		}
 		offset = min(offset+len(line)+1, len(head))
 		if layout, ok := parseCSVHeader(line); ok {
 			_, _ = text.Discard(offset)
-			return readCSV(text, layout, lines.chronology.add)
+			return readCSV(text, layout, lines.order.add)
 		}
 	}
-	lines.collapsedLine = !strings.Contains(strings.TrimSpace(head), "\n")
+	lines.collapsed = !strings.Contains(strings.TrimSpace(head), "\n")
 	return readLines(text, lines)
 }
 
-func holdsText(line string) bool {
+// hasLogText reports whether a log's own text starts in the line, after any prefix.
+func hasLogText(line string) bool {
 	plain := ansi.Strip(line[:min(len(line), 2*maxPrefixBytes)])
 	return startsText(plain) || findText(plain, false) > 0
 }
 
-func readLines(r io.Reader, lines *carrier) error {
-	splitter := logline.Splitter{Overflow: lines.salvage}
+func readLines(r io.Reader, lines *unwrapper) error {
+	splitter := logline.Splitter{Overflow: lines.splitLongLine}
 	addLine := lines.addLine
 	buffer := make([]byte, chunkBytes)
-	for lines.chronology.err == nil {
+	for lines.order.err == nil {
 		n, err := io.ReadFull(r, buffer)
 		chunk := string(buffer[:n])
 		lines.coloured = lines.coloured || strings.IndexByte(chunk, ansi.ESC) >= 0

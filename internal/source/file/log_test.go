@@ -55,7 +55,7 @@ const (
 	end2   = "Trace[2]: [900ms] [900ms] END"
 )
 
-var joinings = map[string]struct {
+var joinCases = map[string]struct {
 	log  string
 	want []string
 }{
@@ -115,7 +115,7 @@ var joinings = map[string]struct {
 }
 
 func TestLinesAreJoinedIntoRecords(t *testing.T) {
-	for name, tc := range joinings {
+	for name, tc := range joinCases {
 		t.Run(name, func(t *testing.T) {
 			var got, want []string
 			for _, record := range mustRead(t, klog(tc.log)) {
@@ -139,7 +139,7 @@ func TestALongCollapsedLogIsNotOneLongLine(t *testing.T) {
 	}
 }
 
-func TestAReversedExportIsHeldOnlyUpToALimit(t *testing.T) {
+func TestAReversedExportIsBufferedOnlyUpToALimit(t *testing.T) {
 	var export strings.Builder
 	for i := 0; export.Len() < maxReversedBytes+1<<20; i++ {
 		fmt.Fprintf(&export, `{"timestamp":%d,"message":"%s"}`+"\n", 1798866000-i, strings.Repeat("a", 100_000))
@@ -176,10 +176,10 @@ func TestAReadErrorIsReported(t *testing.T) {
 }
 
 func FuzzFile(f *testing.F) {
-	for _, tc := range joinings {
+	for _, tc := range joinCases {
 		f.Add(klog(tc.log))
 	}
-	for _, tc := range datings {
+	for _, tc := range dateCases {
 		f.Add(strings.Join(tc.lines, "\n"))
 	}
 	f.Add(klog("timestamp,message\n1798866001000,@b\n1798866000000,@a\n"))

@@ -8,20 +8,22 @@ import (
 
 // A trace prints client text raw, newlines included, so a client can make a
 // line of it look like any record. But no client knows the trace's random id.
-// Other lines inside a trace are therefore held as suspects: the trace's next
-// line proves them part of it, and only if none comes are they read as records.
+// So a line that lacks the open trace's id stays pending: the next line with that
+// id proves it part of the trace, and only if none comes is it read as a record.
 
 const (
-	// maxSuspectBytes is above the largest request that a client can send.
-	maxSuspectBytes = 4 << 20
+	// maxPendingBytes is above the largest request that a client can send.
+	maxPendingBytes = 4 << 20
 	maxBatchBytes   = 64 << 10
-	batchOverhead   = 96
+	// batchOverhead is about the size of an empty batch.
+	batchOverhead = 96
 )
 
-type suspects struct {
-	// own have the trace's source, and others were written by another process meanwhile.
+// pendingLines came after the open trace's latest line.
+type pendingLines struct {
+	// own have the trace's writer, and others are from other processes.
 	own, others lineBuffer
-	// endsAhead is set while held lines are read again. It counts the ENDs still to come, by tag.
+	// endsAhead is set while pending lines are replayed. It counts the END lines still to come among them, by tag.
 	endsAhead map[string]int
 }
 
@@ -31,16 +33,17 @@ type lineBuffer struct {
 	size    int
 }
 
+// batch is consecutive lines with the same time and writer.
 type batch struct {
 	text   []byte
 	time   time.Time
-	source string
+	writer string
 }
 
 func (b *lineBuffer) add(line Line) {
 	last := len(b.batches) - 1
-	if last < 0 || !b.batches[last].time.Equal(line.Time) || b.batches[last].source != line.Source || len(b.batches[last].text) > maxBatchBytes {
-		b.batches, last = append(b.batches, batch{time: line.Time, source: strings.Clone(line.Source)}), last+1
+	if last < 0 || !b.batches[last].time.Equal(line.Time) || b.batches[last].writer != line.Writer || len(b.batches[last].text) > maxBatchBytes {
+		b.batches, last = append(b.batches, batch{time: line.Time, writer: strings.Clone(line.Writer)}), last+1
 		b.size += batchOverhead
 	}
 	b.batches[last].text = append(append(b.batches[last].text, line.Text...), '\n')
@@ -51,7 +54,7 @@ func (b *lineBuffer) all() iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		for _, batch := range b.batches {
 			for text := range strings.SplitSeq(string(batch.text[:len(batch.text)-1]), "\n") {
-				if !yield(Line{Text: text, Time: batch.time, Source: batch.source}) {
+				if !yield(Line{Text: text, Time: batch.time, Writer: batch.writer}) {
 					return
 				}
 			}
@@ -61,15 +64,15 @@ func (b *lineBuffer) all() iter.Seq[Line] {
 
 // continueTrace reports whether the open trace takes the line.
 func (a *Assembler) continueTrace(line *Line) bool {
-	s := &a.suspects
+	p := &a.pending
 	if strings.HasPrefix(line.Text, a.tag) {
-		if s.own.size > 0 {
-			for suspect := range s.own.all() {
-				a.extend(suspect.Text)
+		if p.own.size > 0 {
+			for pending := range p.own.all() {
+				a.extend(pending.Text)
 			}
-			s.own = lineBuffer{}
+			p.own = lineBuffer{}
 		}
-		a.held++
+		a.lines++
 		if a.extend(line.Text); isTraceEnd(line.Text[len(a.tag):]) {
 			a.endTrace()
 		}
@@ -77,25 +80,25 @@ func (a *Assembler) continueTrace(line *Line) bool {
 	}
 
 	timed := !a.first.Time.IsZero()
-	full := s.own.size+s.others.size > maxSuspectBytes
+	full := p.own.size+p.others.size > maxPendingBytes
 	switch {
-	case s.endsAhead != nil && s.endsAhead[a.tag] == 0:
+	case p.endsAhead != nil && p.endsAhead[a.tag] == 0:
 		return false
-	case timed && !line.Time.IsZero() && line.Time.Sub(a.first.Time).Abs() > oneWrite,
+	case timed && !line.Time.IsZero() && line.Time.Sub(a.first.Time).Abs() > maxRecordSpan,
 		full && (!timed || line.Time.IsZero()), strings.Contains(line.Text, "] "+a.tag):
 		a.Flush() // its end was lost
 		return false
 	case full:
 		a.extend(line.Text)
-	case a.first.Source != "" && line.Source != a.first.Source:
-		s.others.add(*line)
+	case a.first.Writer != "" && line.Writer != a.first.Writer:
+		p.others.add(*line)
 	case timed:
-		s.own.add(Line{Text: line.Text, Time: line.Time, Source: a.first.Source})
+		p.own.add(Line{Text: line.Text, Time: line.Time, Writer: a.first.Writer})
 	default:
-		// The trace's carrier gives no time, so any that the line seems to have is its own text.
-		s.own.add(Line{Text: line.Text, Source: a.first.Source})
+		// The trace's first line came with no time, so what looks like one here may be a client's text.
+		p.own.add(Line{Text: line.Text, Writer: a.first.Writer})
 	}
-	a.held++
+	a.lines++
 	return true
 }
 
@@ -104,21 +107,21 @@ func isTraceEnd(item string) bool {
 	return len(item) > 2 && item[1] == '[' && isDigit(item[2]) && strings.HasSuffix(strings.TrimRight(item, " "), " END")
 }
 
-// endTrace emits the open trace, and reads the lines that it still holds as records.
+// endTrace emits the open trace, and reads its pending lines as records.
 func (a *Assembler) endTrace() {
 	a.close()
-	if s := &a.suspects; s.own.size+s.others.size > 0 {
-		own, others := s.own, s.others
-		s.own, s.others = lineBuffer{}, lineBuffer{}
+	if p := &a.pending; p.own.size+p.others.size > 0 {
+		own, others := p.own, p.others
+		p.own, p.others = lineBuffer{}, lineBuffer{}
 		a.replay(&own)
 		a.replay(&others)
 	}
 }
 
-// replay holds lines again only for a trace that ends among them, and only
-// once, which keeps the work linear in a file of traces that never end.
+// replay reads pending lines as records. They become pending again only for a trace that
+// ends among them, and only once, which keeps the work linear in a file of traces that never end.
 func (a *Assembler) replay(lines *lineBuffer) {
-	outer, ends := a.suspects.endsAhead, map[string]int{}
+	outer, ends := a.pending.endsAhead, map[string]int{}
 	if outer == nil {
 		for line := range lines.all() {
 			if tag := traceTag(line.Text); tag != "" && isTraceEnd(line.Text[len(tag):]) {
@@ -126,12 +129,12 @@ func (a *Assembler) replay(lines *lineBuffer) {
 			}
 		}
 	}
-	a.suspects.endsAhead = ends
+	a.pending.endsAhead = ends
 	for line := range lines.all() {
 		if tag := traceTag(line.Text); ends[tag] > 0 && isTraceEnd(line.Text[len(tag):]) {
 			ends[tag]--
 		}
 		a.add(&line)
 	}
-	a.suspects.endsAhead = outer
+	a.pending.endsAhead = outer
 }
