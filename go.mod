@@ -3,6 +3,7 @@ module loghealth.dev/loghealth
 go 1.26.0
 
 require (
+	github.com/buger/jsonparser v1.6.1
 	github.com/charmbracelet/x/ansi v0.12.2
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0

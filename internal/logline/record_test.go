@@ -60,6 +60,30 @@ func TestWhatKlogWritesIsReadBack(t *testing.T) {
 
 const jsonRecord = `{"ts":1798869262221.2087,"caller":"mutating/dispatcher.go:225","msg":"failed calling webhook \"a\": EOF","v":0,"o":{"a":[1,"]"]}}`
 
+func TestACutObjectIsReadAsFarAsItGoes(t *testing.T) {
+	for object, want := range map[string]string{
+		`{"a":"b`:            `a="b`,
+		`{"a":1, "b" : "c\`:  `a=1 b="c\`,
+		`{"a":"b:","c":"d}`:  `a="b:" c="d}`,
+		`{"a":1,"b":{"c":"d`: `a=1 b={"c":"d`,
+		`{"a":1,"b":[73,4`:   `a=1 b=[73,4`,
+		`{"a":1,"b":23`:      `a=1 b=23`,
+		`{"a":1,"b":`:        `a=1`,
+		`{"a":1,"b`:          `a=1`,
+		`{"a":"b"`:           `a="b"`,
+		`{"a":"b" "c":"d"}`:  `a="b"`,
+		`"a":"b"`:            ``,
+	} {
+		var members []string
+		for key, value := range JSONMembers(object) {
+			members = append(members, string(key)+"="+value)
+		}
+		if got := strings.Join(members, " "); got != want {
+			t.Errorf("%s: got %s, want %s", object, got, want)
+		}
+	}
+}
+
 // FuzzJSON holds the reader to encoding/json wherever that accepts the line.
 func FuzzJSON(f *testing.F) {
 	f.Add(jsonRecord)
@@ -67,16 +91,14 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		parseJSON(line, &Record{})
 
+		hasSurrogate := strings.Contains(strings.ToLower(line), `\ud`)
 		var want map[string]json.RawMessage
-		if json.Unmarshal([]byte(line), &want) != nil || !utf8.ValidString(line) {
+		if json.Unmarshal([]byte(line), &want) != nil || !utf8.ValidString(line) || hasSurrogate {
 			return
 		}
 		got := map[string]string{}
-		for key, value := range maps.Collect(JSONMembers(line)) {
-			if strings.Contains(key, `\`) {
-				return // keys are not decoded
-			}
-			got[key] = value
+		for key, value := range JSONMembers(line) {
+			got[string(key)] = value
 		}
 		if !maps.EqualFunc(got, want, func(a string, b json.RawMessage) bool { return a == string(b) }) {
 			t.Fatalf("got %q, want %s", got, want)
@@ -87,8 +109,7 @@ func FuzzJSON(f *testing.F) {
 		}
 		for _, value := range got {
 			var text string
-			hasSurrogate := strings.Contains(strings.ToLower(value), `\ud`)
-			if json.Unmarshal([]byte(value), &text) == nil && !hasSurrogate && JSONText(value) != text {
+			if json.Unmarshal([]byte(value), &text) == nil && JSONText(value) != text {
 				t.Fatalf("%s: got %q, want %q", value, JSONText(value), text)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/buger/jsonparser"
 
 	"loghealth.dev/loghealth/internal/logline"
 )
@@ -107,10 +107,8 @@ func jsonEntry(value string, times *timeParser) (entry, bool) {
 	switch {
 	case strings.HasPrefix(value, `"`):
 		fields[roleText] = logline.JSONText(value)
-	case strings.HasPrefix(value, "["): // CloudWatch Logs Insights lists {field, value} pairs
-		for _, pair := range gjson.Parse(value).Array() {
-			fields.set(roleOf(pair.Get("field").Str), pair.Get("value").Str)
-		}
+	case strings.HasPrefix(value, "["):
+		fields.setPairs(value)
 	default:
 		unknown = fields.setMembers("", value)
 	}
@@ -123,9 +121,20 @@ func jsonEntry(value string, times *timeParser) (entry, bool) {
 	return e, fields[roleText] != ""
 }
 
+// setPairs reads an entry of CloudWatch Logs Insights, which is an array of {field, value} objects.
+func (fields *entryFields) setPairs(array string) {
+	// What is no such pair sets nothing, so the errors are of no use.
+	_, _ = jsonparser.ArrayEach([]byte(array), func(pair []byte, _ jsonparser.ValueType, _ int, _ error) {
+		name, _ := jsonparser.GetString(pair, "field")
+		value, _ := jsonparser.GetString(pair, "value")
+		fields.set(roleOf(name), value)
+	})
+}
+
 // setMembers returns the number of members that neither have a role nor are Docker's.
 func (fields *entryFields) setMembers(parent, object string) (unknown int) {
-	for key, value := range logline.JSONMembers(object) {
+	for name, value := range logline.JSONMembers(object) {
+		key := string(name)
 		if parent != "" {
 			key = parent + "." + key
 		}

@@ -1,10 +1,11 @@
 package file
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/tidwall/gjson"
 
 	"loghealth.dev/loghealth/internal/logline"
 )
@@ -92,8 +93,9 @@ func (u *unwrapper) addJSONEntry(value string) bool {
 
 // addDocumentValue takes a value from a JSON document: an export's entry, or a JSON record.
 func (u *unwrapper) addDocumentValue(value string) {
-	if !u.addJSONEntry(value) {
-		u.assembler.Add(&logline.Line{Text: gjson.Get(value, "@ugly").Raw})
+	var line bytes.Buffer
+	if !u.addJSONEntry(value) && json.Compact(&line, []byte(value)) == nil {
+		u.assembler.Add(&logline.Line{Text: line.String()})
 	}
 }
 

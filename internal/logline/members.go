@@ -1,0 +1,56 @@
+package logline
+
+import (
+	"errors"
+	"iter"
+	"regexp"
+
+	"github.com/buger/jsonparser"
+)
+
+var errStop = errors.New("the caller needs no more members")
+
+// cutMember matches the key of a member that jsonparser gave up on, and the first byte of its value.
+var cutMember = regexp.MustCompile(`^\s*[{,]\s*"([^"]*)"\s*:\s*(["[{])`)
+
+// JSONMembers yields an object's keys and undecoded values. If the object is cut
+// inside a string, array or object, that last value is yielded as far as it goes.
+func JSONMembers(object string) iter.Seq2[[]byte, string] {
+	return func(yield func(key []byte, value string) bool) {
+		data, read := []byte(object), 0
+		err := jsonparser.ObjectEach(data, func(key, value []byte, kind jsonparser.ValueType, end int) error {
+			start := end - len(value)
+			if kind == jsonparser.String {
+				start -= len(`""`)
+			}
+			if read = end; !yield(key, object[start:end]) {
+				return errStop
+			}
+			return nil
+		})
+		if err == nil || errors.Is(err, errStop) {
+			return
+		}
+		if cut := cutMember.FindSubmatchIndex(data[read:]); cut != nil {
+			yield(data[read+cut[2]:read+cut[3]], object[read+cut[4]:])
+		}
+	}
+}
+
+// JSONText decodes a value from JSONMembers. journald gives text with control characters as an array of bytes.
+func JSONText(value string) string {
+	switch {
+	case value[0] == '"':
+		return unquote(value)
+	case value == "null":
+		return ""
+	case value[0] == '[':
+		var text []byte
+		_, _ = jsonparser.ArrayEach([]byte(value), func(number []byte, _ jsonparser.ValueType, _ int, _ error) {
+			b, _ := jsonparser.ParseInt(number)
+			text = append(text, byte(b))
+		}) // an array that is cut still gives its start
+		return string(text)
+	}
+	return value
+}
