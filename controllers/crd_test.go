@@ -1,9 +1,16 @@
 package controllers
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,16 +24,47 @@ import (
 	"loghealth.dev/loghealth/internal/testcluster"
 )
 
+func manifest(spec string) []byte {
+	return fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {name: dry-run}, spec: %s}", api.GroupVersion, api.Kind, spec)
+}
+
 // submit returns what the API server would store for a spec in YAML.
 func submit(t *testing.T, spec string) (*api.LogHealthReport, error) {
 	t.Helper()
 	var object unstructured.Unstructured
-	must(t, yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {name: dry-run}, spec: %s}", api.GroupVersion, api.Kind, spec), &object))
+	must(t, yaml.Unmarshal(manifest(spec), &object))
 	if err := sharedCluster.Client.Create(t.Context(), &object, client.DryRunAll, client.FieldValidation("Strict")); err != nil {
 		return nil, err
 	}
 	var report api.LogHealthReport
 	must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &report))
+	return &report, nil
+}
+
+var buildPlugin = sync.OnceValues(func() (string, error) {
+	return testcluster.Build(context.Background(), "kubectl-loghealth")
+})
+
+// analyzeWith returns the report that the plugin prints when given a spec in YAML, or its refusal.
+func analyzeWith(t *testing.T, spec string) (*api.LogHealthReport, error) {
+	t.Helper()
+	plugin, err := buildPlugin()
+	must(t, err)
+	file := filepath.Join(t.TempDir(), "report.yaml")
+	must(t, os.WriteFile(file, manifest(spec), 0o600))
+	cmd := exec.CommandContext(t.Context(), plugin, "analyze", "--spec", file, "--output=json", testcluster.RepoPath("internal/cli/testdata/logs/incident.log"))
+	// The race detector otherwise sleeps for a second as the process ends.
+	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if exit.ExitCode() != 2 || bytes.Count(exit.Stderr, []byte("\n")) != 1 {
+			t.Errorf("%.100s: got exit code %d and %q, want 2 and one line", spec, exit.ExitCode(), exit.Stderr)
+		}
+		return nil, errors.New(string(exit.Stderr))
+	}
+	must(t, err)
+	var report api.LogHealthReport
+	must(t, yaml.Unmarshal(out, &report))
 	return &report, nil
 }
 
@@ -44,6 +82,9 @@ func TestAcceptedSpecsGetTheSameDefaultsWithAndWithoutAServer(t *testing.T) {
 	for _, spec := range []string{
 		"null",
 		"{}",
+		"{window: null, mute: null, target: {selector: {matchLabels: {a: b, c: null}}}, rules: [{name: a, pattern: a, seconds: null}]}",
+		"{rules: [{name: a, pattern: " + strings.Repeat("é", 512) + "}]}",
+		"{target: {selector: {matchExpressions: [{key: app, operator: In, values: [a, a]}]}}, mute: [{subject: a}, {subject: a}]}",
 		"{target: {namespace: tenant}, rules: [{name: audit, pattern: audit}]}",
 		"{target: {selector: {matchExpressions: [{key: app, operator: Exists}]}}}",
 		"{window: 10s, retention: 10s, slowThreshold: 500ms, startupDeadline: 1s, thresholds: [{type: EtcdSlow, seconds: 10}]}",
@@ -56,13 +97,13 @@ func TestAcceptedSpecsGetTheSameDefaultsWithAndWithoutAServer(t *testing.T) {
 			t.Errorf("%s: %v", spec, err)
 			continue
 		}
-		var given api.LogHealthReportSpec
-		must(t, yaml.UnmarshalStrict([]byte(spec), &given))
-		if diff := cmp.Diff(stored.Spec, given.WithDefaults()); diff != "" {
-			t.Errorf("%s (-stored +WithDefaults):\n%s", spec, diff)
+		printed, err := analyzeWith(t, spec)
+		if err != nil {
+			t.Errorf("%s: the plugin says %v", spec, err)
+			continue
 		}
-		if err := health.NewPolicy(&stored.Spec).Err; err != nil {
-			t.Errorf("%s would stall: %v", spec, err)
+		if diff := cmp.Diff(stored.Spec, printed.Spec); diff != "" {
+			t.Errorf("%s (-stored +printed by the plugin):\n%s", spec, diff)
 		}
 	}
 }
@@ -75,6 +116,7 @@ func TestNonsensicalSpecsAreRefusedInPlainWords(t *testing.T) {
 		{"{window: 1d}", "window must be a duration from 10s to 24h"},
 		{"{window: -5m}", "window must be a duration from 10s to 24h"},
 		{"{window: ''}", "window must be a duration from 10s to 24h"},
+		{"{window: 99999999999h}", "window must be a duration from 10s to 24h"},
 		{"{window: 300}", "must be of type string"},
 		{"{retention: 721h}", "retention must be a duration of at most 720h"},
 		{"{retention: 7d}", "retention must be a duration of at most 720h"},
@@ -85,6 +127,8 @@ func TestNonsensicalSpecsAreRefusedInPlainWords(t *testing.T) {
 		{"{startupDeadline: 2h}", "startupDeadline must be a duration from 1s to 1h"},
 		{"{probe: Always}", `supported values: "Auto", "Disabled"`},
 		{"{windw: 5m}", `unknown field "spec.windw"`},
+		{"{windw: null}", `unknown field "spec.windw"`},
+		{"[]", "must be of type object"},
 
 		{"{target: {namespace: Kube_System}}", "namespace must be a namespace's name"},
 		{"{target: {namespace: " + strings.Repeat("n", 64) + "}}", "may not be more than 63 bytes"},
@@ -93,6 +137,9 @@ func TestNonsensicalSpecsAreRefusedInPlainWords(t *testing.T) {
 		{"{target: {selector: {matchLabels: {}}}}", "selector must not be empty"},
 		{"{target: {selector: {matchLabels: {" + items(17, "k#: v") + "}}}}", "at most 16 labels and 16 expressions"},
 		{"{target: {selector: {matchExpressions: [" + items(17, "{key: k#, operator: Exists}") + "]}}}", "at most 16 labels and 16 expressions"},
+		{"{target: {selector: {matchLabels: {a: null}}}}", "selector must not be empty"},
+		{"{target: {selector: {matchLabels: {a: true}}}}", "must be of type string"},
+		{"{target: {minInstances: 1.5}}", "must be of type integer"},
 		{"{target: {minInstances: 0}}", "greater than or equal to 1"},
 		{"{target: {minInstances: 17}}", "less than or equal to 16"},
 
@@ -106,6 +153,8 @@ func TestNonsensicalSpecsAreRefusedInPlainWords(t *testing.T) {
 		{"{thresholds: [" + items(33, "{type: EtcdSlow, cause: C#, seconds: 1}") + "]}", "must have at most 32 items"},
 
 		{"{mute: [{}]}", "a mute must name a type, a subject or a cause"},
+		{"{mute: [null]}", "must be of type object"},
+		{"{mute: Panic}", "must be of type array"},
 		{"{mute: [{type: Webhook}]}", `Unsupported value: "Webhook"`},
 		{"{mute: [{subject: " + strings.Repeat("s", 254) + "}]}", "may not be more than 253 bytes"},
 		{"{mute: [" + items(65, "{subject: s#}") + "]}", "must have at most 64 items"},
@@ -119,7 +168,10 @@ func TestNonsensicalSpecsAreRefusedInPlainWords(t *testing.T) {
 		{"{rules: [" + items(33, "{name: r#, pattern: p}") + "]}", "must have at most 32 items"},
 	} {
 		if _, err := submit(t, test.spec); err == nil || !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%.100s: got %v, want %q", test.spec, err, test.want)
+			t.Errorf("%.100s: the API server says %v, want %q", test.spec, err, test.want)
+		}
+		if _, err := analyzeWith(t, test.spec); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%.100s: the plugin says %v, want %q", test.spec, err, test.want)
 		}
 	}
 }

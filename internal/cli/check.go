@@ -17,6 +17,7 @@ import (
 	"loghealth.dev/loghealth/internal/follow"
 	"loghealth.dev/loghealth/internal/health"
 	"loghealth.dev/loghealth/internal/render"
+	"loghealth.dev/loghealth/internal/schema"
 )
 
 // longestRetention is the most that a spec allows: a check lists all that the logs still hold.
@@ -95,12 +96,18 @@ func (o *checkOptions) policy() (*health.Policy, error) {
 	// A probe needs a route to the pods and two scrapes, half a minute apart.
 	spec.Probe = api.ProbeDisabled
 	spec.Retention = cmp.Or(spec.Retention, &metav1.Duration{Duration: longestRetention})
-	target := &spec.Target
+	target, validated := &spec.Target, spec.Target
 	target.Namespace = cmp.Or(o.cluster.overrides.Context.Namespace, target.Namespace)
 	target.Container = cmp.Or(o.container, target.Container)
 	if o.selector != "" {
 		if target.Selector, err = metav1.ParseToLabelSelector(o.selector); err != nil {
 			return nil, fmt.Errorf("--selector: %w", err)
+		}
+	}
+	// Loading the schema takes milliseconds, which a run without these flags is spared.
+	if *target != validated {
+		if err := schema.Validate(spec); err != nil {
+			return nil, invalidSpec(err)
 		}
 	}
 	policy := health.NewPolicy(spec)

@@ -15,6 +15,7 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/health"
 	"loghealth.dev/loghealth/internal/render"
+	"loghealth.dev/loghealth/internal/schema"
 )
 
 // reportName is that of the report which the installers create.
@@ -78,9 +79,13 @@ func (o *reportOptions) spec() (*api.LogHealthReportSpec, error) {
 	if o.specFile == "" {
 		return &api.LogHealthReportSpec{}, nil
 	}
-	spec, err := readSpec(o.specFile)
+	document, err := readSpec(o.specFile)
 	if err != nil {
 		return nil, fileError("--spec "+o.specFile, err)
+	}
+	spec, err := schema.Decode(document)
+	if err != nil {
+		return nil, invalidSpec(err)
 	}
 	return spec, nil
 }

@@ -9,9 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
-	"github.com/tidwall/gjson"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -21,9 +19,8 @@ import (
 
 const maxSpecBytes = 1 << 20
 
-// readSpec reads a LogHealthReport or a bare spec. A misspelt field is an
-// error, since a mute or a rule that is silently dropped changes the verdict.
-func readSpec(path string) (*api.LogHealthReportSpec, error) {
+// readSpec returns the spec, as JSON, in a file that holds a LogHealthReport or a bare spec.
+func readSpec(path string) ([]byte, error) {
 	document, err := readDocument(path)
 	if err != nil {
 		return nil, err
@@ -32,34 +29,27 @@ func readSpec(path string) (*api.LogHealthReportSpec, error) {
 	if json.Unmarshal(document, &fields) != nil {
 		return nil, fmt.Errorf("it is neither a %s nor the spec of one", api.Kind)
 	}
-	if err := checkDurations(document); err != nil {
-		return nil, err
-	}
-	var report api.LogHealthReport
 	if fields["kind"] == nil && fields["spec"] == nil {
-		return &report.Spec, decodeStrictly(document, &report.Spec)
+		return document, nil
 	}
 
-	err = decodeStrictly(document, &report)
+	var report struct {
+		api.LogHealthReport
+		Spec *json.RawMessage `json:"spec"`
+	}
+	// An unknown field is an error, since it may be a misspelt or misplaced part of the spec.
+	strictErrs, err := strictjson.UnmarshalStrict(document, &report)
 	switch {
 	case report.Kind != "" && report.Kind != api.Kind:
-		err = fmt.Errorf("it is a %s, not a %s", report.Kind, api.Kind)
+		return nil, fmt.Errorf("it is a %s, not a %s", report.Kind, api.Kind)
 	case report.APIVersion != "" && report.APIVersion != api.GroupVersion.String():
-		err = fmt.Errorf("its apiVersion is %s, not %s", report.APIVersion, api.GroupVersion)
+		return nil, fmt.Errorf("its apiVersion is %s, not %s", report.APIVersion, api.GroupVersion)
+	case err != nil || len(strictErrs) > 0:
+		return nil, errors.Join(err, errors.Join(strictErrs...))
+	case report.Spec == nil:
+		return []byte("{}"), nil
 	}
-	return &report.Spec, err
-}
-
-// checkDurations names the field of a bad duration, which the decoder's own error does not.
-func checkDurations(document []byte) error {
-	for _, field := range []string{"window", "retention", "slowThreshold", "startupDeadline"} {
-		for _, value := range gjson.GetManyBytes(document, field, "spec."+field) {
-			if _, err := time.ParseDuration(value.Str); value.Type != gjson.Null && err != nil {
-				return fmt.Errorf("spec.%s is %s, not a duration such as 500ms, 5m or 24h", field, value.Raw)
-			}
-		}
-	}
-	return nil
+	return *report.Spec, nil
 }
 
 // readDocument returns a file's only YAML document, as JSON.
@@ -99,12 +89,7 @@ func readDocument(path string) ([]byte, error) {
 	return documents[0], nil
 }
 
-func decodeStrictly[T api.LogHealthReport | api.LogHealthReportSpec](document []byte, into *T) error {
-	strictErrs, err := strictjson.UnmarshalStrict(document, into)
-	return errors.Join(err, errors.Join(strictErrs...))
-}
-
-// invalidSpec puts a policy's complaints on one line.
+// invalidSpec puts the complaints about a spec on one line.
 func invalidSpec(err error) error {
 	return errors.New("invalid spec: " + strings.ReplaceAll(err.Error(), "\n", "; "))
 }

@@ -154,14 +154,9 @@ func TestAHintNamesTheService(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	for field, spec := range map[string]api.LogHealthReportSpec{
-		"spec.window":                {Window: &metav1.Duration{}},
-		"spec.retention":             {Retention: &metav1.Duration{Duration: time.Minute}},
-		"spec.slowThreshold":         {SlowThreshold: &metav1.Duration{Duration: time.Millisecond}},
-		"spec.thresholds[0].type":    {Thresholds: []api.Threshold{{Type: api.StartupFailed, Seconds: 1}}},
-		"spec.thresholds[0].seconds": {Thresholds: []api.Threshold{{Type: api.Panic, Seconds: 301}}},
-		"spec.mute[0].cause":         {Mute: []api.Mute{{Cause: "Timeuot"}}},
-		"spec.rules[1].name":         {Rules: []api.Rule{{Name: "a", Pattern: "a"}, {Name: "a", Pattern: "b"}}},
-		"spec.target.selector":       {Target: api.Target{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"a b": "c"}}}},
+		"spec.thresholds[0].cause": {Thresholds: []api.Threshold{{Type: api.EtcdError, Cause: "Timeuot", Seconds: 1}}},
+		"spec.mute[0].cause":       {Mute: []api.Mute{{Cause: "Timeuot"}}},
+		"spec.target.selector":     {Target: api.Target{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"a b": "c"}}}},
 	} {
 		if err := NewPolicy(&spec).Err; err == nil || !strings.HasPrefix(err.Error(), field+":") {
 			t.Errorf("the error is %v, want one about %s", err, field)
