@@ -10,7 +10,7 @@ import (
 
 func main() {
 	// Reading a log makes much garbage and keeps little, so collecting less often
-	// saves about a quarter of the CPU time. The limit, which is soft, caps the price in memory.
+	// saves nearly a third of the CPU time. The limit, which is soft, caps the price in memory.
 	debug.SetGCPercent(400)
 	debug.SetMemoryLimit(40 << 20)
 	os.Exit(cli.Run(os.Args))

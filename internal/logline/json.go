@@ -12,7 +12,7 @@ func parseJSON(line string, record *Record) bool {
 	return parseUsualJSON(line, record) || parseAnyJSON(line, record)
 }
 
-// parseUsualJSON reads the layout that nearly every record has, which nearly halves the time for a JSON log:
+// parseUsualJSON reads the layout that nearly every record has, which saves over a third of the time for a JSON log:
 // {"ts":<number>,"caller":"<directory>/<location>","msg":"<message>","v":...
 func parseUsualJSON(line string, record *Record) bool {
 	rest, hasTime := strings.CutPrefix(line, `{"ts":`)
@@ -39,7 +39,7 @@ func parseUsualJSON(line string, record *Record) bool {
 func parseAnyJSON(line string, record *Record) bool {
 	var hasMessage, hasTime, hasLevel bool
 	for key, value := range JSONMembers(line) {
-		switch string(key) {
+		switch key {
 		case "ts":
 			record.Time, hasTime = jsonTime(value), true
 		case "caller":

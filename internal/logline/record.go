@@ -73,7 +73,7 @@ func (r *Record) File() string {
 func (r *Record) Field(key string) string {
 	if r.Format != Klog {
 		for name, value := range JSONMembers(r.fields) {
-			if string(name) == key {
+			if name == key {
 				return JSONText(value)
 			}
 		}

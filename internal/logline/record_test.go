@@ -76,7 +76,7 @@ func TestACutObjectIsReadAsFarAsItGoes(t *testing.T) {
 	} {
 		var members []string
 		for key, value := range JSONMembers(object) {
-			members = append(members, string(key)+"="+value)
+			members = append(members, key+"="+value)
 		}
 		if got := strings.Join(members, " "); got != want {
 			t.Errorf("%s: got %s, want %s", object, got, want)
@@ -98,7 +98,7 @@ func FuzzJSON(f *testing.F) {
 		}
 		got := map[string]string{}
 		for key, value := range JSONMembers(line) {
-			got[string(key)] = value
+			got[key] = value
 		}
 		if !maps.EqualFunc(got, want, func(a string, b json.RawMessage) bool { return a == string(b) }) {
 			t.Fatalf("got %q, want %s", got, want)

@@ -43,6 +43,7 @@ type batch struct {
 func (b *lineBuffer) add(line Line) {
 	last := len(b.batches) - 1
 	if last < 0 || !b.batches[last].time.Equal(line.Time) || b.batches[last].writer != line.Writer || len(b.batches[last].text) > maxBatchBytes {
+		// The clone lets the chunk that the line was read in be freed.
 		b.batches, last = append(b.batches, batch{time: line.Time, writer: strings.Clone(line.Writer)}), last+1
 		b.size += batchOverhead
 	}

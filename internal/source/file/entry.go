@@ -133,8 +133,7 @@ func (fields *entryFields) setPairs(array string) {
 
 // setMembers returns the number of members that neither have a role nor are Docker's.
 func (fields *entryFields) setMembers(parent, object string) (unknown int) {
-	for name, value := range logline.JSONMembers(object) {
-		key := string(name)
+	for key, value := range logline.JSONMembers(object) {
 		if parent != "" {
 			key = parent + "." + key
 		}

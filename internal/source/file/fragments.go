@@ -1,10 +1,6 @@
 package file
 
-import (
-	"strings"
-
-	"loghealth.dev/loghealth/internal/logline"
-)
+import "loghealth.dev/loghealth/internal/logline"
 
 // fragment describes text that a container runtime may have split off a longer line.
 type fragment struct {
@@ -52,7 +48,7 @@ func (f *fragments) join(line logline.Line, piece fragment, emit func(*logline.L
 		split = &f.stdout
 	}
 	if split.text.Buffered() == 0 {
-		split.first = logline.Line{Time: line.Time, Writer: strings.Clone(line.Writer)}
+		split.first = logline.Line{Time: line.Time, Writer: line.Writer}
 	}
 	if split.text.Append(line.Text); !piece.partial {
 		split.end(emit)

@@ -68,7 +68,7 @@ func (o *entryOrder) add(e entry) {
 		o.err = errReversedTooLong
 		return
 	}
-	e.Text, e.Writer = strings.Clone(e.Text), strings.Clone(e.Writer) // let go of the rest of the chunk
+	e.Text, e.Writer = strings.Clone(e.Text), strings.Clone(e.Writer) // or they would keep their whole chunk in memory
 	o.buffered = append(o.buffered, e)
 	o.direction.step(e.sortTime())
 	if (o.direction.decided() || o.size > maxUndecidedBytes) && !o.direction.reversed() {

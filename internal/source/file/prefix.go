@@ -49,9 +49,6 @@ func (p *prefixShape) strip(line string, inBlock bool) (prefix, text string) {
 	return line[:end], line[end:]
 }
 
-// isBare reports whether the latest lines had no prefix.
-func (p *prefixShape) isBare() bool { return p.learned && p.fields == 0 && p.indent == "" }
-
 // match returns the length of a prefix of the learned shape.
 func (p *prefixShape) match(line string) (end int, fits bool) {
 	if p.fields == 0 {
@@ -76,7 +73,7 @@ func (p *prefixShape) learn(prefix string) {
 		prefix = prefix[:tag+len("]:")] // syslog's "name[pid]:" ends its prefix
 	}
 	if words := strings.TrimRight(prefix, " \t"); words == "" {
-		*p = prefixShape{learned: true, indent: strings.Clone(prefix)}
+		*p = prefixShape{learned: true, indent: prefix}
 	} else {
 		*p = prefixShape{learned: true, fields: len(strings.Fields(words)), last: characterClass(words[len(words)-1])}
 	}

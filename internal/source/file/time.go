@@ -30,7 +30,7 @@ func (p *timeParser) parse(s string) time.Time {
 		zone = zone[end:]
 	}
 	if second != p.second || zone != p.zone {
-		*p = timeParser{strings.Clone(second), strings.Clone(zone), logline.ParseTime(second + zone).UTC()}
+		*p = timeParser{second, zone, logline.ParseTime(second + zone).UTC()}
 	}
 	if p.base.IsZero() {
 		return p.base

@@ -36,11 +36,6 @@ func newUnwrapper(assembler *logline.Assembler) *unwrapper {
 // addLine takes one physical line of the file.
 func (u *unwrapper) addLine(line string) {
 	line = u.clean(line)
-	// Most lines of most files are bare klog, and need none of what follows.
-	if logline.HasPaddedHeader(line) && u.linePrefix.isBare() && !u.collapsed && u.order.buffered == nil && u.fragments.isWhole(fragment{}) {
-		u.assembler.Add(&logline.Line{Text: line})
-		return
-	}
 	if u.collapsed || hasCollapsedHeader(line) {
 		line = strings.TrimRight(u.addCollapsed(line), " ")
 		if u.collapsed = false; u.truncating {
@@ -84,7 +79,10 @@ func (u *unwrapper) addPrefixed(whole string) {
 
 // addJSONEntry takes a JSON value, and reports whether it holds a log's text.
 func (u *unwrapper) addJSONEntry(value string) bool {
-	e, ok := jsonEntry(value, &u.times)
+	e, ok := dockerEntry(value, &u.times)
+	if !ok {
+		e, ok = jsonEntry(value, &u.times)
+	}
 	if ok {
 		u.order.add(e)
 	}
