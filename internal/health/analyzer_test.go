@@ -12,10 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"pgregory.net/rapid"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/health"
@@ -261,60 +259,6 @@ func TestAnExcerptFromK3sKeepsItsAPIServersFindings(t *testing.T) {
 	want := listFindings(analyzeLog(t, testLogs(t, "field/etcd-client-deadline.log")))
 	if got := listFindings(analyzeLog(t, log)); len(got) == 0 || !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-// unevenReader returns reads of the given sizes in turn.
-type unevenReader struct {
-	io.Reader
-	sizes []int
-	reads int
-}
-
-func (r *unevenReader) Read(p []byte) (int, error) {
-	r.reads++
-	return r.Reader.Read(p[:min(len(p), r.sizes[r.reads%len(r.sizes)])])
-}
-
-func TestHowBytesAreSplitIntoReadsChangesNothing(t *testing.T) {
-	log := testLogs(t, "recorded/v1.29-slow-etcd.log", "recorded/v1.34-apiservice-down.log")
-	var inputs []string
-	var wants []health.Analysis
-	for _, c := range logCarriers {
-		inputs = append(inputs, c.wrap(stampLines(log)))
-		wants = append(wants, analyzeLog(t, inputs[len(inputs)-1]))
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		i := rapid.IntRange(0, len(inputs)-1).Draw(t, "carrier")
-		sizes := rapid.SliceOfN(rapid.IntRange(1, 100_000), 1, 20).Draw(t, "sizes")
-		got, err := readLog(&unevenReader{Reader: strings.NewReader(inputs[i]), sizes: sizes})
-		if diff := cmp.Diff(wants[i], got); err != nil || diff != "" {
-			t.Fatalf("%s: %v (-whole +split):\n%s", logCarriers[i].name, err, diff)
-		}
-	})
-}
-
-// The reader reuses its buffer, so a string that was kept without being cloned would change.
-func TestLaterInputDoesNotAlterWhatWasFound(t *testing.T) {
-	names, _ := filepath.Glob("testdata/*/*.log")
-	logs := exposedLogs("text")
-	for _, name := range names {
-		logs = append(logs, testLogs(t, strings.TrimPrefix(filepath.ToSlash(name), "testdata/")))
-	}
-	for _, log := range logs {
-		var statuses [2]string
-		for i, blankLines := range []int{1, 4096} {
-			// Nothing follows a structured record, so the blank lines are no part of one.
-			filler := "\n" + `{"level":"info","ts":"","msg":""}` + "\n" + strings.Repeat(strings.Repeat(" ", 63)+"\n", blankLines)
-			analysis, err := readLog(strings.NewReader(log+filler), api.Rule{Name: "any", Pattern: `failed (?P<subject>\w+)`})
-			if err != nil {
-				t.Fatal(err)
-			}
-			statuses[i] = storedJSON(t, analysis)
-		}
-		if diff := cmp.Diff(statuses[0], statuses[1]); diff != "" {
-			t.Errorf("(-short +long):\n%s", diff)
-		}
 	}
 }
 

@@ -108,7 +108,7 @@ func (r *gunzipReader) Read(p []byte) (int, error) {
 		return n, ErrTooLarge
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		// Not wrapped: a cut archive must not pass for a cut last line.
+		// Not wrapped: a cut archive must not pass for a JSON export that is cut.
 		return n, errors.New("its gzip data is damaged or cut short: " + err.Error())
 	}
 	return n, err

@@ -50,10 +50,16 @@ type Log struct {
 // Read reads r to its end.
 func (l Log) Read(r io.Reader) (logline.Counts, error) {
 	text, head, err := decode(r)
+	if err != nil {
+		return logline.Counts{}, err
+	}
+	return l.readText(text, head)
+}
+
+// readText reads decoded text. head is a copy of its start, by which its form is told.
+func (l Log) readText(text *bufio.Reader, head string) (logline.Counts, error) {
 	beforeNUL, _, hasNUL := strings.Cut(head, "\x00")
 	switch {
-	case err != nil:
-		return logline.Counts{}, err
 	case strings.TrimSpace(head) == "" && len(head) < chunkBytes:
 		return logline.Counts{}, ErrEmpty
 	case hasNUL && len(beforeNUL) < binaryWithin && !hasLogText(beforeNUL):
@@ -116,11 +122,12 @@ func readLines(r io.Reader, lines *unwrapper) error {
 	addLine := lines.addLine
 	buffer := make([]byte, chunkBytes)
 	for lines.order.err == nil {
-		n, err := io.ReadFull(r, buffer)
+		n, err := r.Read(buffer)
+		// The records share this copy, so their strings outlive the next read.
 		chunk := string(buffer[:n])
 		lines.coloured = lines.coloured || strings.IndexByte(chunk, ansi.ESC) >= 0
 		splitter.Split(chunk, addLine)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -21,16 +20,21 @@ var (
 	testModified = time.Date(2027, time.June, 1, 0, 0, 0, 0, time.UTC)
 )
 
-func readAll(r io.Reader) (records []logline.Record, counts logline.Counts, err error) {
-	counts, err = Log{
+// collect returns a Log that appends to records.
+func collect(records *[]logline.Record) Log {
+	return Log{
 		Now: testNow, Modified: testModified,
-		Emit: func(record *logline.Record) { records = append(records, *record) },
+		Emit: func(record *logline.Record) { *records = append(*records, *record) },
 		Redate: func(years int) {
-			for i := range records {
-				records[i].Time = records[i].Time.AddDate(years, 0, 0)
+			for i, record := range *records {
+				(*records)[i].Time = record.Time.AddDate(years, 0, 0)
 			}
 		},
-	}.Read(r)
+	}
+}
+
+func readAll(r io.Reader) (records []logline.Record, counts logline.Counts, err error) {
+	counts, err = collect(&records).Read(r)
 	return records, counts, err
 }
 
@@ -185,11 +189,10 @@ func FuzzFile(f *testing.F) {
 	f.Add(klog("timestamp,message\n1798866001000,@b\n1798866000000,@a\n"))
 	f.Add(`{"MESSAGE":[73,48],"properties":"{\"log\":\"a\"}","time":"1e9"}`)
 	f.Fuzz(func(t *testing.T, log string) {
-		records, counts, err := readAll(strings.NewReader(log))
-		split, splitCounts, splitErr := readAll(iotest.HalfReader(strings.NewReader(log)))
-		if (err == nil) != (splitErr == nil) || err == nil && (counts != splitCounts || !slices.Equal(records, split)) {
-			t.Fatalf("short reads give %+v, %v; whole ones give %+v, %v", split, splitErr, records, err)
+		if diff := diffInChunks(log, []int{1, 7, 64}); diff != "" {
+			t.Fatal(diff)
 		}
+		records, _, _ := readAll(strings.NewReader(log))
 		for _, record := range records {
 			if len(record.Text) > logline.MaxRecordBytes || record.Time.IsZero() || len(record.Field("err")) > 3*len(record.Text) {
 				t.Fatalf("got %+v", record)
