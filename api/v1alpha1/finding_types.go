@@ -1,5 +1,130 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Finding sums up the events that share a type, a subject and a cause.
+type Finding struct {
+	// type is the kind of problem. Later releases may add types.
+	// +required
+	Type FindingType `json:"type"`
+
+	// subject is what failed: a webhook, a resource, an endpoint or an instance.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Subject string `json:"subject,omitempty"`
+
+	// cause is how it failed. Later releases may add causes.
+	// +optional
+	Cause Cause `json:"cause,omitempty"`
+
+	// source is where the evidence came from: Log, Probe or Pod.
+	// +required
+	Source Source `json:"source"`
+
+	// count is the number of events since firstSeen.
+	// +required
+	Count int64 `json:"count"`
+
+	// active is true while this finding holds its condition False.
+	// +required
+	Active bool `json:"active"`
+
+	// muted is true if spec.mute selects this finding.
+	// +optional
+	Muted bool `json:"muted,omitempty"`
+
+	// firstSeen is the time of the first event.
+	// +required
+	FirstSeen metav1.Time `json:"firstSeen"`
+
+	// lastSeen is the time of the latest event.
+	// +required
+	LastSeen metav1.Time `json:"lastSeen"`
+
+	// episodes tells the latest ten apart, oldest first, if the events ever paused
+	// for longer than the window.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Episodes []Episode `json:"episodes,omitempty"`
+
+	// maxLatency is the worst time seen, for slow findings. From a probe it is
+	// the histogram bound that was exceeded.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	MaxLatency *metav1.Duration `json:"maxLatency,omitempty"`
+
+	// instances names the API servers that had the problem, up to eight.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=253
+	Instances []string `json:"instances,omitempty"`
+
+	// object is what the evidence points to: the Service that was called, or the
+	// API server's pod.
+	// +optional
+	Object ObjectReference `json:"object,omitzero"`
+
+	// evidence is one redacted line. A rule's findings have none.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	Evidence string `json:"evidence,omitempty"`
+
+	// hint is the next step. A command in it comes last, after "Run: ".
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Hint string `json:"hint,omitempty"`
+}
+
+// Episode is a run of a finding's events with no pause longer than the window.
+type Episode struct {
+	// firstSeen is the time of its first event.
+	// +required
+	FirstSeen metav1.Time `json:"firstSeen"`
+
+	// lastSeen is the time of its latest event.
+	// +required
+	LastSeen metav1.Time `json:"lastSeen"`
+
+	// count is the number of its events.
+	// +required
+	Count int64 `json:"count"`
+}
+
+// ObjectKind is the kind of a Kubernetes object.
+// +kubebuilder:validation:MaxLength=63
+type ObjectKind string
+
+// The kinds of object that a finding can point to.
+const (
+	KindPod     ObjectKind = "Pod"
+	KindService ObjectKind = "Service"
+)
+
+// ObjectReference names an object in the watched cluster.
+type ObjectReference struct {
+	// kind is Service or Pod. Later releases may add kinds.
+	// +required
+	Kind ObjectKind `json:"kind"`
+
+	// namespace holds the object.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Namespace string `json:"namespace,omitempty"`
+
+	// name is the object's name.
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// container is the one that is meant, of a pod.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Container string `json:"container,omitempty"`
+}
+
 // FindingType is a kind of problem.
 // +kubebuilder:validation:MaxLength=63
 type FindingType string

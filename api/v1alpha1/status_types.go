@@ -7,6 +7,7 @@ const (
 	MaxFindings         = 100
 	MaxInstances        = 16
 	MaxFindingInstances = 8
+	MaxEpisodes         = 10
 	MaxUnrecognized     = 5
 	MaxNameLength       = 253
 	MaxTextLength       = 512
@@ -42,6 +43,13 @@ type LogHealthReportStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// coverage says of each signal whether it is read and, if not, how to get it.
+	// +optional
+	// +listType=map
+	// +listMapKey=signal
+	// +kubebuilder:validation:MaxItems=32
+	Coverage []SignalCoverage `json:"coverage,omitempty"`
+
 	// findings has one entry for each type, subject and cause, worst first.
 	// +optional
 	// +listType=atomic
@@ -70,70 +78,6 @@ type LogHealthReportStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=32768
 	Checkpoint string `json:"checkpoint,omitempty"`
-}
-
-// Finding sums up the events that share a type, a subject and a cause.
-type Finding struct {
-	// type is the kind of problem. Later releases may add types.
-	// +required
-	Type FindingType `json:"type"`
-
-	// subject is what failed: a webhook, a resource, an endpoint or an instance.
-	// +optional
-	// +kubebuilder:validation:MaxLength=253
-	Subject string `json:"subject,omitempty"`
-
-	// cause is how it failed. Later releases may add causes.
-	// +optional
-	Cause Cause `json:"cause,omitempty"`
-
-	// source is where the evidence came from: Log, Probe or Pod.
-	// +required
-	Source Source `json:"source"`
-
-	// count is the number of events since firstSeen.
-	// +required
-	Count int64 `json:"count"`
-
-	// active is true while this finding holds its condition False.
-	// +required
-	Active bool `json:"active"`
-
-	// muted is true if spec.mute selects this finding.
-	// +optional
-	Muted bool `json:"muted,omitempty"`
-
-	// firstSeen is the time of the first event.
-	// +required
-	FirstSeen metav1.Time `json:"firstSeen"`
-
-	// lastSeen is the time of the latest event.
-	// +required
-	LastSeen metav1.Time `json:"lastSeen"`
-
-	// maxLatency is the worst time seen, for slow findings. From a probe it is
-	// the histogram bound that was exceeded.
-	// +optional
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=32
-	MaxLatency *metav1.Duration `json:"maxLatency,omitempty"`
-
-	// instances names the API servers that had the problem, up to eight.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=8
-	// +kubebuilder:validation:items:MaxLength=253
-	Instances []string `json:"instances,omitempty"`
-
-	// evidence is one redacted line. A rule's findings have none.
-	// +optional
-	// +kubebuilder:validation:MaxLength=512
-	Evidence string `json:"evidence,omitempty"`
-
-	// hint is the next step. A command in it comes last, after "Run: ".
-	// +optional
-	// +kubebuilder:validation:MaxLength=1024
-	Hint string `json:"hint,omitempty"`
 }
 
 // UnrecognizedError sums up error records that no detector knows.

@@ -446,6 +446,37 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              coverage:
+                description: coverage says of each signal whether it is read and,
+                  if not, how to get it.
+                items:
+                  description: |-
+                    SignalCoverage says whether one kind of evidence is read. With several API
+                    servers it describes the one that is covered worst.
+                  properties:
+                    message:
+                      description: message says why the signal is not available, and
+                        how to get it.
+                      maxLength: 1024
+                      type: string
+                    signal:
+                      description: signal is Pods, APIServerLog, Readiness or Metrics.
+                        Later releases may add signals.
+                      maxLength: 63
+                      type: string
+                    state:
+                      description: state is Available, Pending or Unavailable.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - signal
+                  - state
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - signal
+                x-kubernetes-list-type: map
               findings:
                 description: findings has one entry for each type, subject and cause,
                   worst first.
@@ -467,6 +498,34 @@ spec:
                       description: count is the number of events since firstSeen.
                       format: int64
                       type: integer
+                    episodes:
+                      description: |-
+                        episodes tells the latest ten apart, oldest first, if the events ever paused
+                        for longer than the window.
+                      items:
+                        description: Episode is a run of a finding's events with no
+                          pause longer than the window.
+                        properties:
+                          count:
+                            description: count is the number of its events.
+                            format: int64
+                            type: integer
+                          firstSeen:
+                            description: firstSeen is the time of its first event.
+                            format: date-time
+                            type: string
+                          lastSeen:
+                            description: lastSeen is the time of its latest event.
+                            format: date-time
+                            type: string
+                        required:
+                        - count
+                        - firstSeen
+                        - lastSeen
+                        type: object
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-type: atomic
                     evidence:
                       description: evidence is one redacted line. A rule's findings
                         have none.
@@ -503,6 +562,32 @@ spec:
                     muted:
                       description: muted is true if spec.mute selects this finding.
                       type: boolean
+                    object:
+                      description: |-
+                        object is what the evidence points to: the Service that was called, or the
+                        API server's pod.
+                      properties:
+                        container:
+                          description: container is the one that is meant, of a pod.
+                          maxLength: 63
+                          type: string
+                        kind:
+                          description: kind is Service or Pod. Later releases may
+                            add kinds.
+                          maxLength: 63
+                          type: string
+                        name:
+                          description: name is the object's name.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: namespace holds the object.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
                     source:
                       description: 'source is where the evidence came from: Log, Probe
                         or Pod.'

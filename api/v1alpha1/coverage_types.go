@@ -1,0 +1,46 @@
+package v1alpha1
+
+// SignalCoverage says whether one kind of evidence is read. With several API
+// servers it describes the one that is covered worst.
+type SignalCoverage struct {
+	// signal is Pods, APIServerLog, Readiness or Metrics. Later releases may add signals.
+	// +required
+	Signal Signal `json:"signal"`
+
+	// state is Available, Pending or Unavailable.
+	// +required
+	State CoverageState `json:"state"`
+
+	// message says why the signal is not available, and how to get it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+}
+
+// Signal is a kind of evidence.
+// +kubebuilder:validation:MaxLength=63
+type Signal string
+
+// The signals.
+const (
+	// SignalPods is the status of the API servers' pods.
+	SignalPods Signal = "Pods"
+	// SignalAPIServerLog is what the API servers log.
+	SignalAPIServerLog Signal = "APIServerLog"
+	// SignalReadiness is the API servers' answers to /readyz.
+	SignalReadiness Signal = "Readiness"
+	// SignalMetrics is the API servers' own histograms.
+	SignalMetrics Signal = "Metrics"
+)
+
+// CoverageState says whether a signal is read.
+// +kubebuilder:validation:MaxLength=63
+type CoverageState string
+
+// The states of a signal.
+const (
+	CoverageAvailable CoverageState = "Available"
+	// CoveragePending is a signal that is expected shortly, as after a reconnect.
+	CoveragePending     CoverageState = "Pending"
+	CoverageUnavailable CoverageState = "Unavailable"
+)

@@ -1,0 +1,64 @@
+package evidence
+
+import (
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+)
+
+// Phase is where a process is in its life, as far as is known. The same line
+// can mean one thing during a start and another afterwards.
+type Phase uint8
+
+// The phases.
+const (
+	// PhaseUnknown is a process whose start has been neither read nor confirmed.
+	PhaseUnknown Phase = iota
+	// PhaseInitializing lasts until the server listens, and includes the wait for etcd.
+	PhaseInitializing
+	// PhaseListening is a server that takes requests, but has not finished starting.
+	PhaseListening
+	PhaseRunning
+	PhaseStopping
+	// PhaseFailed follows the fatal error of a start.
+	PhaseFailed
+)
+
+// Starting reports whether the log shows a start that has not come to its end.
+func (p Phase) Starting() bool { return p == PhaseInitializing || p == PhaseListening }
+
+// EventKind is something that a process logs about its own start or end.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	// The first three are the lines that open a start, in the order they come. Any may be absent.
+	LoggedFlags EventKind = iota + 1
+	LoggedHost
+	LoggedVersion
+
+	ReachedMilestone
+	// FailedChecks is a readiness check that fails during a start.
+	FailedChecks
+	BeganShutdown
+	ClosedListener
+
+	// FailedStart is an error that only a start can end in.
+	FailedStart
+	// Exited is the error with which the program returns.
+	Exited
+	// RefusedArguments is an error printed before logging is set up, so it can be all that a process says.
+	RefusedArguments
+)
+
+// Event is a step in the life of a process.
+type Event struct {
+	Kind      EventKind
+	Time      time.Time
+	Milestone api.MilestoneName
+	// Checks lists the failing readiness checks.
+	Checks string
+	// Cause and Evidence describe a fatal error. Cause is empty if its words do not tell.
+	Cause    api.Cause
+	Evidence func() string
+}

@@ -1,0 +1,59 @@
+package evidence
+
+import (
+	"encoding/json"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/logline"
+)
+
+// ServerID names an API server. It is the same for a mirror pod and the one
+// that replaces it. A server with no pod has only a name.
+type ServerID struct{ Namespace, Name, Container string }
+
+// Coverage says up to when a source has handed over all that there is. The zero
+// value is that of a source that is still connecting.
+type Coverage struct {
+	// Through is by the reader's clock. A source that follows a log renews it even while the log is quiet.
+	Through time.Time
+	// Final is set by a source that reads once, and has finished.
+	Final bool
+	// Failure is set while the source cannot read.
+	Failure *Failure
+}
+
+// Failure is why a source cannot read.
+type Failure struct {
+	Reason api.Reason
+	// Message is safe to store.
+	Message string
+	// Since is when the interruption began.
+	Since time.Time
+}
+
+// ResumePoint is a place in a log. Only the log's source knows what it means.
+type ResumePoint json.Marshaler
+
+// LogBatch is the records of a log up to a resume point. The two are committed
+// together, so a reader that resumes there counts each record once.
+type LogBatch struct {
+	// Received is the reader's clock.
+	Received time.Time
+	// Records is valid only during the call that it is passed to.
+	Records []logline.Record
+	Counts  logline.Counts
+	Resume  ResumePoint
+}
+
+// LogSink takes one server's log.
+type LogSink interface {
+	Commit(LogBatch)
+	SetCoverage(Coverage)
+	// Ended reports that the last line committed was the last of its container.
+	Ended()
+	// Skipped reports that the next line, written at resumed, may not follow the last.
+	Skipped(resumed, now time.Time)
+	// Reconnecting reports an attempt to open the log again.
+	Reconnecting()
+}

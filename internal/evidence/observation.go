@@ -1,0 +1,43 @@
+// Package evidence holds what sources hand over and what detectors make of it.
+// Sources and the core both import it, and never each other.
+package evidence
+
+import (
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+)
+
+// The subjects of findings whose evidence names nothing more exact.
+const (
+	UnknownSubject = "unknown"
+	EtcdSubject    = "etcd"
+)
+
+// Key identifies a finding.
+type Key struct {
+	Type    api.FindingType
+	Subject string
+	Cause   api.Cause
+}
+
+// KeyOf returns a finding's identity.
+func KeyOf(finding *api.Finding) Key {
+	return Key{finding.Type, finding.Subject, finding.Cause}
+}
+
+// Observation is one event, or several like events that a probe saw at once.
+type Observation struct {
+	Key
+	Source api.Source
+	Time   time.Time
+	Count  int64
+	// Lasted is for how long before Time the problem is known to have gone on.
+	Lasted  time.Duration
+	Latency time.Duration
+	// Object is the Service that was called, if the evidence names one.
+	Object api.ObjectReference
+	// Evidence describes the event with no text that a client or a webhook chose.
+	// It is a function because few of a finding's events need it.
+	Evidence func() string
+}
