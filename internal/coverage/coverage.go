@@ -1,0 +1,90 @@
+// Package coverage says how far each signal can be relied on, and so whether
+// the absence of a finding means anything.
+package coverage
+
+import (
+	"fmt"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+// Level is how well evidence can be read, from best to worst.
+type Level uint8
+
+// The levels.
+const (
+	// Starting is a server within its startup deadline, which is not judged yet.
+	Starting Level = iota
+	Available
+	// Pending is a brief loss of evidence, which leaves a verdict as it was.
+	Pending
+	Unavailable
+)
+
+// Assessment is a Level with its explanation, which is empty if it is Available.
+type Assessment struct {
+	Level  Level
+	Reason api.Reason
+	// Problem and Advice are sentences without their last full stop.
+	Problem, Advice string
+}
+
+var available = Assessment{Level: Available}
+
+// Worse returns other if its level is worse, and otherwise a.
+func (a Assessment) Worse(other Assessment) Assessment {
+	if other.Level > a.Level {
+		return other
+	}
+	return a
+}
+
+// Message returns the problem, and then the advice.
+func (a Assessment) Message() string {
+	if a.Advice == "" {
+		return a.Problem
+	}
+	return a.Problem + ". " + a.Advice
+}
+
+// Timing is the moment of an assessment, with the durations that the spec sets.
+type Timing struct {
+	Now                     time.Time
+	Window, StartupDeadline time.Duration
+}
+
+// pendingFor is the level of a wait that began at since. No wait is without a limit.
+func (t Timing) pendingFor(limit time.Duration, since time.Time) Level {
+	if t.Now.Sub(since) < limit {
+		return Pending
+	}
+	return Unavailable
+}
+
+const (
+	// reconnectGrace is how long a source may fail before that changes a verdict.
+	reconnectGrace = 30 * time.Second
+	// maxSilence is how long a source may say nothing at all. Each reports at least
+	// twice a minute, and gives up on a request after 35 seconds.
+	maxSilence = 90 * time.Second
+)
+
+var failureAdvice = map[api.Reason]string{
+	api.ReasonForbidden:            "Grant the reader list and watch on pods, and get on pods/log, in that namespace",
+	api.ReasonKubeletUnreachable:   "Check the node's kubelet, and the API server's route to its port",
+	api.ReasonKubeletError:         "Check the kubelet and the container runtime on its node",
+	api.ReasonAPIServerUnreachable: "If the API server or etcd is down, pipe crictl logs on its node into kubectl loghealth analyze",
+	api.ReasonNotRunning:           "Check the pod's status and events",
+	api.ReasonContainerNotFound:    "Correct spec.target.container",
+}
+
+// failed assesses a failure to read what. One that trying again cannot mend gets no grace.
+func (t Timing) failed(what string, failure *evidence.Failure, grace time.Duration) Assessment {
+	a := Assessment{t.pendingFor(grace, failure.Since), failure.Reason, fmt.Sprintf("cannot read %s: %s", what, failure.Message), failureAdvice[failure.Reason]}
+	if failure.Reason == api.ReasonForbidden || failure.Reason == api.ReasonContainerNotFound {
+		a.Level = Unavailable
+	}
+	return a
+}
