@@ -78,7 +78,7 @@ func TestEachBlindnessHasItsReasonAndAdvice(t *testing.T) {
 	}
 }
 
-func TestSightReturnsWithTheRole(t *testing.T) {
+func TestCoverageReturnsWithTheRole(t *testing.T) {
 	f := newFixture(t)
 	f.pod(testcluster.PodOptions{})
 	f.must(f.cluster.RevokePods(t.Context(), f.name))

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/catalog"
 	"loghealth.dev/loghealth/internal/testcluster"
 )
 
@@ -178,7 +178,7 @@ func TestNonsensicalSpecsAreRefusedInPlainWords(t *testing.T) {
 
 func TestEveryFindingTypeCanBeMutedAndEveryCountedOneTuned(t *testing.T) {
 	t.Parallel()
-	for _, kind := range health.Catalog {
+	for _, kind := range catalog.Kinds {
 		if _, err := submit(t, fmt.Sprintf("{mute: [{type: %s}]}", kind.Type)); err != nil {
 			t.Error(err)
 		}

@@ -20,8 +20,8 @@ func recordTransitions(recorder events.EventRecorder, report *api.LogHealthRepor
 		if !isTransition(was, &now) {
 			continue
 		}
-		// Losing sight changes every condition at once, and is one event. So is regaining it.
-		if cause := blindness(was, &now); cause != "" {
+		// Losing coverage changes every condition at once, and is one event. So is regaining it.
+		if cause := coverageChange(was, &now); cause != "" {
 			if slices.Contains(causes, cause) {
 				continue
 			}
@@ -48,8 +48,8 @@ func isTransition(before, now *metav1.Condition) bool {
 	return before.Status != now.Status || before.Reason == string(api.ReasonStarting) && now.Reason != before.Reason
 }
 
-// blindness returns the message of the Unknown that a transition enters, or leaves for True.
-func blindness(before, now *metav1.Condition) string {
+// coverageChange returns the message of the Unknown that a transition enters, or leaves for True.
+func coverageChange(before, now *metav1.Condition) string {
 	switch {
 	case now.Status == metav1.ConditionUnknown:
 		return now.Message

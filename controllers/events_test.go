@@ -46,7 +46,7 @@ func TestRecordTransitions(t *testing.T) {
 			[]string{"Warning LogGap Healthy is Unknown: gap", "Warning LatencyNotLogged EtcdHealthy is Unknown: traces"},
 		},
 		{
-			"one Event for sight regained, and one for what it reveals",
+			"one Event for coverage regained, and one for what it reveals",
 			"AuthHealthy Unknown LogGap gap, RequestsHealthy Unknown LogGap gap, EtcdHealthy Unknown LogGap gap",
 			"AuthHealthy True NoProblems ok, RequestsHealthy True NoProblems ok, EtcdHealthy False EtcdSlow slow",
 			[]string{"Normal NoProblems AuthHealthy is True: ok", "Warning EtcdSlow EtcdHealthy is False: slow"},

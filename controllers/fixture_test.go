@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// patience is reached only by a test that fails.
-	patience = 2 * time.Minute
+	// waitLimit is reached only by a test that fails.
+	waitLimit = 2 * time.Minute
 	// pollPeriod is long because dozens of tests poll at once.
 	pollPeriod = time.Second
 )
@@ -167,7 +167,7 @@ func (f *fixture) edit(patch string) {
 // expect waits until the stored status is for the current spec and meets every expectation.
 func (f *fixture) expect(expectations ...testcluster.Expectation) *api.LogHealthReport {
 	f.Helper()
-	ctx, cancel := context.WithTimeout(f.Context(), patience)
+	ctx, cancel := context.WithTimeout(f.Context(), waitLimit)
 	defer cancel()
 	for report := range f.versions(ctx) {
 		if report.Status.ObservedGeneration == report.Generation &&
@@ -218,7 +218,7 @@ func (f *fixture) caughtUp(pod *testcluster.Pod, expectations ...testcluster.Exp
 
 func (f *fixture) eventually(check func() error) {
 	f.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			f.Fatal(err)

@@ -40,9 +40,9 @@ func startLines() []string {
 	)
 }
 
-func refusedCall(at time.Time, policy, name string) string {
+func refusedCall(at time.Time, failing, name string) string {
 	return klogAt(at, "W", "dispatcher.go:217", fmt.Sprintf(`Failed calling webhook, failing %s %s: failed calling webhook %[2]q: `+
-		`failed to call webhook: Post "https://policy.default.svc:443/?timeout=10s": dial tcp 192.0.2.20:443: connect: connection refused`, policy, name))
+		`failed to call webhook: Post "https://policy.default.svc:443/?timeout=10s": dial tcp 192.0.2.20:443: connect: connection refused`, failing, name))
 }
 
 func failedOpen(name string) string { return refusedCall(time.Now(), "open", name) }

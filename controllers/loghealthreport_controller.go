@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -38,7 +38,8 @@ const (
 
 // environment is what all monitors share.
 type environment struct {
-	core    corev1client.CoreV1Interface
+	// core is a client for core/v1.
+	core    rest.Interface
 	probes  *http.Client
 	metrics *metrics.Collector
 	// routineWrites spreads out the writes that carry no news.

@@ -21,7 +21,7 @@ import (
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/metrics"
-	"loghealth.dev/loghealth/internal/probe"
+	"loghealth.dev/loghealth/internal/source/probe"
 )
 
 const (
@@ -101,9 +101,11 @@ func newEnvironment(config *rest.Config) (env environment, err error) {
 	}
 	paced := rest.CopyConfig(config)
 	paced.QPS, paced.Burst, paced.Dial = openRate, openBurst, dialBatching
-	if env.core, err = corev1client.NewForConfig(paced); err != nil {
+	core, err := corev1client.NewForConfig(paced)
+	if err != nil {
 		return env, fmt.Errorf("making the client for pods: %w", err)
 	}
+	env.core = core.RESTClient()
 	return env, ctrlmetrics.Registry.Register(env.metrics)
 }
 

@@ -43,7 +43,7 @@ func TestOnlyTheLeaderReadsAndItsSuccessorGoesOn(t *testing.T) {
 	before := f.caughtUp(pod, isFalse(api.Healthy, api.WebhookFailedClosed))
 	f.expectMetric("loghealth_streams", nil, 0)
 
-	// The lease is far longer than the test's patience, so it must be released.
+	// The lease is far longer than the test's waitLimit, so it must be released.
 	f.must(leader.Stop())
 	f.must(pod.Log(failures(4)...))
 	f.caughtUp(pod, failedCalls.Total(7), sameVerdicts(before))

@@ -10,8 +10,10 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/metrics"
+	"loghealth.dev/loghealth/internal/policy"
 )
 
 const (
@@ -24,22 +26,21 @@ const (
 // monitor owns everything that runs for one report. It evaluates apart from
 // Reconcile, so that its metrics stay true while a status write hangs.
 type monitor struct {
-	name string
-	uid  types.UID
-	env  *environment
+	name   string
+	uid    types.UID
+	env    *environment
+	engine *engine.Engine
 
 	// spawn runs a goroutine until the monitor stops or the result is called.
 	spawn      func(run func(context.Context)) context.CancelFunc
 	cancel     context.CancelFunc
 	goroutines sync.WaitGroup
-	changed    chan struct{}
+	// written receives a value when a write has ended, since the next may be due already.
+	written chan struct{}
 
 	mu           sync.Mutex
-	generation   int64
-	policy       *health.Policy
-	tracker      *health.Tracker
 	stopPodWatch context.CancelFunc
-	readers      map[*health.Server]*reader
+	readers      map[evidence.ServerID]*reader
 	schedule     schedule
 	// stored is the conditions of the latest status that is known to be stored.
 	stored []metav1.Condition
@@ -48,8 +49,9 @@ type monitor struct {
 func startMonitor(ctx context.Context, env *environment, report *api.LogHealthReport) *monitor {
 	ctx, cancel := context.WithCancel(ctx)
 	m := &monitor{
-		name: report.Name, uid: report.UID, env: env, cancel: cancel, changed: make(chan struct{}, 1),
-		generation: report.Generation, policy: health.NewPolicy(&report.Spec), readers: map[*health.Server]*reader{},
+		name: report.Name, uid: report.UID, env: env, cancel: cancel, written: make(chan struct{}, 1),
+		engine:       engine.New(policy.New(&report.Spec, report.Generation), engine.Options{Pods: true}, time.Now()),
+		stopPodWatch: func() {}, readers: map[evidence.ServerID]*reader{},
 		schedule: newSchedule(&report.Status), stored: report.Status.Conditions,
 	}
 	m.spawn = func(run func(context.Context)) context.CancelFunc {
@@ -59,9 +61,7 @@ func startMonitor(ctx context.Context, env *environment, report *api.LogHealthRe
 		}
 		return cancel
 	}
-	m.tracker = health.NewTracker(m.policy, false)
-	m.tracker.SetPolicy(m.policy, m.generation)
-	if err := m.tracker.Restore(&report.Status); err != nil {
+	if err := m.engine.Restore(&report.Status, time.Now()); err != nil {
 		ctrl.LoggerFrom(ctx).Info("Reading the logs from their start", "reason", err.Error())
 	}
 
@@ -84,60 +84,43 @@ func (m *monitor) stop() {
 func (m *monitor) apply(report *api.LogHealthReport) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if report.Generation <= m.generation {
+	before := m.engine.Policy()
+	if report.Generation <= before.Generation {
 		return
 	}
-	before := m.policy
-	m.generation, m.policy = report.Generation, health.NewPolicy(&report.Spec)
-	m.tracker.SetPolicy(m.policy, m.generation)
-	if m.policy.TargetKey() != before.TargetKey() {
+	after := policy.New(&report.Spec, report.Generation)
+	m.engine.SetPolicy(after, time.Now())
+	if after.Target() != before.Target() {
 		m.watchPods()
 	}
-	for _, r := range m.readers {
-		m.syncProbe(r)
-	}
-	m.wake()
-}
-
-// update runs change under the lock, unless its caller has been stopped
-// meanwhile. change reports whether a verdict may have changed.
-func (m *monitor) update(ctx context.Context, change func() bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if ctx.Err() == nil && change() {
-		m.wake()
-	}
-}
-
-func (m *monitor) wake() {
-	select {
-	case m.changed <- struct{}{}:
-	default:
-	}
+	m.syncReaders()
 }
 
 func (m *monitor) evaluateForever(ctx context.Context) {
 	for tick := time.NewTicker(evaluationPeriod); ; {
 		began := time.Now()
-		m.update(ctx, func() bool {
-			m.releaseStreams()
-			m.evaluate()
-			return false
-		})
+		m.evaluate(ctx)
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-		case <-m.changed:
+		case <-m.written:
+		case <-m.engine.Changed():
 			time.Sleep(time.Until(began.Add(evaluationPause)))
 		}
 	}
 }
 
-func (m *monitor) evaluate() {
+func (m *monitor) evaluate(ctx context.Context) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if ctx.Err() != nil { // its series have been removed
+		return
+	}
+	m.releaseStreams()
 	now := time.Now()
-	status := m.tracker.Evaluate(now)
-	m.env.metrics.Set(m.name, &metrics.Report{Status: status, Totals: m.tracker.Totals(), FailedWrites: m.schedule.failures})
+	status := m.engine.Advance(now)
+	m.env.metrics.Set(m.name, &metrics.Report{Status: status, Totals: m.engine.Totals(), FailedWrites: m.schedule.failures})
 	if m.schedule.consider(&status, now, m.env.routineWrites) {
 		m.env.requestWrite(m.name)
 	}
@@ -157,9 +140,8 @@ func (m *monitor) beginWrite() (w *write, due bool, err error) {
 	if !m.schedule.due {
 		return nil, false, nil
 	}
-	w = &write{status: m.tracker.Evaluate(time.Now()), replaces: m.stored}
-	w.digest = digestOf(&w.status)
-	return w, true, m.tracker.MakeStorable(&w.status)
+	whole, stored, err := m.engine.Store(time.Now())
+	return &write{status: stored, digest: digestOf(&whole), replaces: m.stored}, true, err
 }
 
 func (m *monitor) endWrite(w *write, err error) {
@@ -171,5 +153,8 @@ func (m *monitor) endWrite(w *write, err error) {
 	} else {
 		m.schedule.failed(time.Now())
 	}
-	m.wake()
+	select {
+	case m.written <- struct{}{}:
+	default:
+	}
 }

@@ -6,15 +6,15 @@ import (
 	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/follow"
-	"loghealth.dev/loghealth/internal/health"
-	"loghealth.dev/loghealth/internal/probe"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/source/objects"
+	"loghealth.dev/loghealth/internal/source/podlog"
+	"loghealth.dev/loghealth/internal/source/probe"
 )
 
 // reader is the goroutines that gather one server's evidence.
 type reader struct {
-	server       *health.Server
-	follower     *follow.Follower
+	follower     *podlog.Follower
 	stopFollower context.CancelFunc
 	// started is the start of the latest container that the pod has shown.
 	started time.Time
@@ -30,81 +30,99 @@ type reader struct {
 type probeTarget struct {
 	address string
 	started int64
+	slow    time.Duration
 }
 
-// setPods starts and stops readers to match the pods. The caller holds the lock.
-func (m *monitor) setPods(pods []health.Pod) {
-	servers := m.tracker.SetPods(pods, time.Now())
-	for server, r := range m.readers {
-		if !slices.Contains(servers, server) || server.Pod().Containers != nil {
+// watchPods starts watching the pods of the current target, and no others. The caller holds the lock.
+func (m *monitor) watchPods() {
+	m.stopPodWatch()
+	if p := m.engine.Policy(); p.Selector != nil {
+		pods := objects.Pods{Client: m.env.core, Namespace: p.Spec.Target.Namespace, Selector: p.Selector.String(), Container: p.Spec.Target.Container}
+		m.stopPodWatch = m.spawn(func(ctx context.Context) { pods.Watch(ctx, podSink{m, ctx.Done()}) })
+	}
+}
+
+// podSink passes pods to the engine and starts their readers, until its watch is stopped.
+type podSink struct {
+	monitor *monitor
+	stopped <-chan struct{}
+}
+
+func (s podSink) SetPods(pods []evidence.Pod, now time.Time) {
+	s.update(func() { s.monitor.engine.SetPods(pods, now) })
+}
+
+func (s podSink) PodsFailed(failure evidence.Failure, now time.Time) {
+	s.update(func() { s.monitor.engine.PodsFailed(failure, now) })
+}
+
+func (s podSink) update(change func()) {
+	s.monitor.mu.Lock()
+	defer s.monitor.mu.Unlock()
+	select {
+	case <-s.stopped:
+	default:
+		change()
+		s.monitor.syncReaders()
+	}
+}
+
+// syncReaders starts and stops readers to match the engine's pods. The caller holds the lock.
+func (m *monitor) syncReaders() {
+	pods := m.engine.Pods()
+	for id, r := range m.readers {
+		if !slices.ContainsFunc(pods, func(pod evidence.Pod) bool { return pod.ServerID == id }) {
 			r.stopFollower()
-			r.stopProbing()
-			delete(m.readers, server)
+			r.stopProbe()
+			delete(m.readers, id)
 		}
 	}
-	for _, server := range servers {
-		pod := server.Pod()
-		if pod.Containers != nil { // there is no such container to read
-			continue
-		}
-		r := m.readers[server]
+	for i := range pods {
+		pod := &pods[i]
+		r := m.readers[pod.ServerID]
 		if r == nil {
-			r = m.startReader(server)
-			m.readers[server] = r
+			r = m.startReader(pod)
+			m.readers[pod.ServerID] = r
 		}
 		if !pod.Started.Equal(r.started) {
 			r.started, r.released = pod.Started, false
 			r.follower.Nudge()
 		}
-		m.syncProbe(r)
+		m.syncProbe(r, pod)
+	}
+}
+
+func (m *monitor) startReader(pod *evidence.Pod) *reader {
+	sink, resume := m.engine.OpenLog(pod.ServerID, time.Now())
+	follower := podlog.NewFollower(podlog.FromAPI(m.env.core, pod.ServerID), pod.Restarts > 0, sink, resume)
+	return &reader{follower: follower, stopFollower: m.spawn(follower.Run), started: pod.Started, stopProbe: func() {}}
+}
+
+func (m *monitor) syncProbe(r *reader, pod *evidence.Pod) {
+	var want probeTarget
+	if spec := &m.engine.Policy().Spec; spec.Probe == api.ProbeAuto && pod.Address != "" {
+		want = probeTarget{pod.Address, pod.Started.Unix(), spec.SlowThreshold.Duration}
+	}
+	if want == r.probed {
+		return
+	}
+	// Opening a sink first keeps the old probe from reporting its own cancellation.
+	sink := m.engine.OpenProbe(pod.ServerID, time.Now())
+	r.stopProbe()
+	if r.probed = want; want.address != "" {
+		r.stopProbe = m.spawn(probe.Prober{Client: m.env.probes, Address: want.address, Slow: want.slow, Sink: sink}.Run)
 	}
 }
 
 // releaseStreams reopens every stream when a server stops listening, since any
 // of them may pass through it and hold up its exit. The caller holds the lock.
 func (m *monitor) releaseStreams() {
-	for server, stopping := range m.readers {
-		if server.StoppedListening() && !stopping.released {
+	for id, stopping := range m.readers {
+		if !stopping.released && m.engine.StoppedListening(id) {
 			stopping.released = true
 			for _, r := range m.readers {
 				r.follower.Release()
 			}
 		}
 	}
-}
-
-func (m *monitor) startReader(server *health.Server) *reader {
-	r := &reader{server: server, started: server.Pod().Started}
-	r.follower = follow.New(follow.PodLogs(m.env.core.RESTClient(), server.Pod()))
-	r.stopFollower = m.spawn(func(ctx context.Context) { r.follower.Run(ctx, m.access(ctx, server)) })
-	return r
-}
-
-func (m *monitor) syncProbe(r *reader) {
-	var want probeTarget
-	if pod := r.server.Pod(); m.policy.Spec.Probe == api.ProbeAuto && pod.Address != "" {
-		want = probeTarget{pod.Address, pod.Started.Unix()}
-	}
-	if want == r.probed {
-		return
-	}
-	r.stopProbing()
-	if r.probed = want; want.address != "" {
-		r.stopProbe = m.spawn(func(ctx context.Context) {
-			probe.Prober{Client: m.env.probes, Address: want.address, Access: m.access(ctx, r.server)}.Run(ctx)
-		})
-	}
-}
-
-func (r *reader) stopProbing() {
-	if r.probed != (probeTarget{}) {
-		r.stopProbe()
-		r.server.ResetProbe()
-	}
-}
-
-// access is good until ctx ends. Goroutines are stopped under the same lock, so
-// one that is being replaced can never count a line that its successor will.
-func (m *monitor) access(ctx context.Context, server *health.Server) health.Access {
-	return func(use func(*health.Server) bool) { m.update(ctx, func() bool { return use(server) }) }
 }

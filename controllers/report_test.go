@@ -86,8 +86,8 @@ func TestOneBadServerOfThreeIsNamed(t *testing.T) {
 
 func TestARecordThatEndsAQuietLogIsNotHeld(t *testing.T) {
 	f := newFixture(t)
-	pod := f.healthy("{rules: [{name: last, pattern: last words}]}", testcluster.PodOptions{})
-	f.must(pod.Log(klog("E", "x.go:1", "last words, which more lines might continue")))
+	pod := f.healthy("{rules: [{name: last, pattern: closing line}]}", testcluster.PodOptions{})
+	f.must(pod.Log(klog("E", "x.go:1", "closing line, which more lines might continue")))
 	f.expect(isFalse(api.RulesSatisfied, api.RuleMatched))
 }
 

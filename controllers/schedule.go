@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"hash/maphash"
+	"math"
 	"slices"
 	"time"
 
@@ -23,10 +24,9 @@ const (
 
 	countsPeriod    = 30 * time.Second
 	heartbeatPeriod = 2 * time.Minute
-
-	firstWriteRetry = time.Second
-	maxWriteRetry   = 30 * time.Second
 )
+
+var writeRetries = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 30 * time.Second}
 
 // digest sums up a status in three parts, by how urgent a change to each is.
 type digest struct{ verdicts, listing, counts uint64 }
@@ -68,6 +68,9 @@ func digestOf(status *api.LogHealthReportStatus) digest {
 	for _, u := range status.Unrecognized {
 		add(&d.counts, u.Count)
 	}
+	for _, c := range status.Coverage {
+		add(&d.counts, c)
+	}
 	add(&d.counts, status.OmittedFindings)
 	return d
 }
@@ -79,8 +82,9 @@ type schedule struct {
 	listings  *rate.Limiter
 
 	// due is set from the decision to write until the write has ended.
-	due       bool
-	retry     time.Duration
+	due bool
+	// retry is nil unless the last write failed.
+	retry     wait.DelayFunc
 	notBefore time.Time
 	failures  int64
 }
@@ -105,7 +109,7 @@ func (s *schedule) consider(status *api.LogHealthReportStatus, now time.Time, ro
 	}
 	d, age := digestOf(status), now.Sub(s.writtenAt)
 	switch {
-	case d.verdicts != s.written.verdicts, s.retry > 0:
+	case d.verdicts != s.written.verdicts, s.retry != nil:
 		s.due = true
 	case d.listing != s.written.listing && age >= listingDelay && s.listings.AllowN(now, 1):
 		s.due = true
@@ -116,11 +120,13 @@ func (s *schedule) consider(status *api.LogHealthReportStatus, now time.Time, ro
 }
 
 func (s *schedule) succeeded(written digest, now time.Time) {
-	s.due, s.written, s.writtenAt, s.retry = false, written, now, 0
+	s.due, s.written, s.writtenAt, s.retry = false, written, now, nil
 }
 
 func (s *schedule) failed(now time.Time) {
 	s.failures++
-	s.due, s.retry = false, min(max(2*s.retry, firstWriteRetry), maxWriteRetry)
-	s.notBefore = now.Add(wait.Jitter(s.retry, 0.2))
+	if s.retry == nil {
+		s.retry = writeRetries.DelayFunc()
+	}
+	s.due, s.notBefore = false, now.Add(s.retry())
 }

@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/policy"
 )
 
 // The file stands for the reports in users' clusters. Change the code to suit it, never the reverse.
@@ -43,15 +44,14 @@ func TestTheCRDKeepsAllOfAStoredReport(t *testing.T) {
 
 func TestAStoredReportOpensWhole(t *testing.T) {
 	report := storedReport(t)
-	policy := health.NewPolicy(&report.Spec)
-	must(t, policy.Err)
-	tracker := health.NewTracker(policy, false)
-	tracker.SetPolicy(policy, report.Status.ObservedGeneration)
-	must(t, tracker.Restore(&report.Status))
+	p, now := policy.New(&report.Spec, report.Status.ObservedGeneration), report.Status.LastEvaluatedTime.Time
+	must(t, p.Err)
+	e := engine.New(p, engine.Options{Pods: true}, now)
+	must(t, e.Restore(&report.Status, now))
 
-	again := report.DeepCopy()
-	again.Status = tracker.Evaluate(report.Status.LastEvaluatedTime.Time)
-	must(t, tracker.MakeStorable(&again.Status))
+	_, status, err := e.Store(now)
+	must(t, err)
+	again := &api.LogHealthReport{Status: status}
 	must(t, sameVerdicts(report)(again))
 
 	// Messages may be reworded, but nothing that was found or remembered may be lost.

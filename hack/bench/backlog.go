@@ -106,7 +106,7 @@ func createBacklog(ctx context.Context, admin client.Client) (lines int, err err
 	if err := admin.Create(ctx, pod); err != nil {
 		return 0, err
 	}
-	if _, err := testcluster.Run(ctx, "kubectl", "--kubeconfig", nodeKubeconfig, "wait", "pod/"+backlogPod, "--timeout", patience.String(),
+	if _, err := testcluster.Run(ctx, "kubectl", "--kubeconfig", nodeKubeconfig, "wait", "pod/"+backlogPod, "--timeout", waitLimit.String(),
 		"--for", "jsonpath={.status.containerStatuses[0].state.terminated.reason}=Completed"); err != nil {
 		return 0, err
 	}
@@ -176,7 +176,7 @@ func readWithOperator(ctx context.Context, admin client.Client, lines int) (u us
 			used, err := o.cost()
 			return usage{cpu: used.cpu, wall: took}, err
 		}
-		if read > float64(lines) || took > patience {
+		if read > float64(lines) || took > waitLimit {
 			return u, fmt.Errorf("read %.0f lines of %d", read, lines)
 		}
 		// A scrape costs the operator CPU too, so they come often only near the end.

@@ -144,7 +144,7 @@ func (f *fleet) printTransitions(ctx context.Context, title string) error {
 }
 
 func (f *fleet) breakWebhook(ctx context.Context, pod *testcluster.Pod) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	if _, err := testcluster.CheckReport(ctx, f.cluster.Client, pod.Namespace, testcluster.IsTrue(api.Healthy)); err != nil {
 		return 0, err
@@ -177,7 +177,7 @@ func (f *fleet) printRestart(ctx context.Context) error {
 	}
 	var requests, writes, busiest float64
 	for sampled := start; slices.ContainsFunc(f.pods, func(pod *testcluster.Pod) bool { return !followedSince(pod, start) }); {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitLimit {
 			return errors.New("the restarted operator does not open every log")
 		}
 		if err := testcluster.Sleep(ctx, time.Second); err != nil {

@@ -19,7 +19,7 @@ import (
 
 const (
 	operatorProgram = "bin/loghealth-operator"
-	patience        = 5 * time.Minute
+	waitLimit        = 5 * time.Minute
 	// scrapePeriod is a usual Prometheus's.
 	scrapePeriod = 30 * time.Second
 	mib          = 1 << 20
@@ -68,7 +68,7 @@ func (o *operator) metrics(ctx context.Context) (testcluster.Metrics, error) {
 
 // waitFor waits until the series with that name and those labels add up to want.
 func (o *operator) waitFor(ctx context.Context, name string, labels testcluster.Labels, want int) error {
-	return testcluster.Eventually(ctx, patience, func(ctx context.Context) error {
+	return testcluster.Eventually(ctx, waitLimit, func(ctx context.Context) error {
 		metrics, err := o.metrics(ctx)
 		if got := metrics.Sum(name, labels); err == nil && got != float64(want) {
 			return errors.Join(fmt.Errorf("%s%v is %v, want %d", name, labels, got, want), testcluster.Sleep(ctx, time.Second))

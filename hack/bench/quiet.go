@@ -25,7 +25,7 @@ func measureQuiet(ctx context.Context, _ string) error {
 		}
 		// Without traces, only a working probe can make this True.
 		probed := testcluster.IsTrue(api.EtcdHealthy)
-		if _, err := testcluster.WaitForReport(ctx, cluster.Client, "quiet", patience, probed); err != nil {
+		if _, err := testcluster.WaitForReport(ctx, cluster.Client, "quiet", waitLimit, probed); err != nil {
 			return err
 		}
 		if err := o.printCost(ctx, 4); err != nil {

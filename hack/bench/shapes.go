@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-const recordedLogs = "internal/health/testdata/recorded"
+const recordedLogs = "internal/analysis/testdata/recorded"
 
 // shape is a kind of input, made from the recorded logs.
 type shape struct {

@@ -23,7 +23,7 @@ const (
 	reportName = "kube-apiserver"
 	window     = 10 * time.Second
 	etcdDelay  = 700 * time.Millisecond
-	patience   = 45 * time.Second
+	waitLimit   = 45 * time.Second
 )
 
 func main() {
@@ -120,7 +120,7 @@ func (d demo) heal(ctx context.Context) error {
 
 // show waits for the expected verdicts, and then asks kubectl.
 func (d demo) show(ctx context.Context, expectations ...testcluster.Expectation) error {
-	if _, err := testcluster.WaitForReport(ctx, d.Client, reportName, patience, expectations...); err != nil {
+	if _, err := testcluster.WaitForReport(ctx, d.Client, reportName, waitLimit, expectations...); err != nil {
 		return err
 	}
 	table, err := d.Kubectl(ctx, "get", v1alpha1.Resource)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/analysis"
 	"loghealth.dev/loghealth/internal/render"
 )
 
@@ -72,31 +72,31 @@ func (o *analyzeOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	policy := health.NewPolicy(spec)
-	if policy.Err != nil {
-		return invalidSpec(policy.Err)
+	p, err := compile(spec)
+	if err != nil {
+		return err
 	}
 	logs, err := findLogs(paths)
 	if err != nil {
 		return err
 	}
 
-	analyzer := health.NewAnalyzer(policy, time.Now())
+	analyzer := analysis.New(p, time.Now())
 	analyzer.Since, analyzer.Until = o.since.Time, o.until.Time
 	for _, log := range logs {
 		if err := log.readInto(analyzer); err != nil {
 			return fileError(log.path, err)
 		}
 	}
-	analysis, err := analyzer.Analysis()
+	result, err := analyzer.Analysis()
 	if err != nil {
 		return fmt.Errorf("%w; without --since and --until, the report gives the times that the log covers", err)
 	}
-	if err := o.report(cmd, policy, &analysis, render.Printer.Saved); err != nil || len(o.failOn) == 0 {
+	if err := o.report(cmd, p, &result, render.Printer.Saved); err != nil || len(o.failOn) == 0 {
 		return err
 	}
 	// A gate must not pass a log that it could not judge.
-	return requireSight(&analysis.Status)
+	return requireVerdict(&result.Status)
 }
 
 // savedLog is one API server's log.
@@ -137,7 +137,7 @@ func findLogs(paths []string) ([]savedLog, error) {
 	return logs, nil
 }
 
-func (l savedLog) readInto(analyzer *health.Analyzer) (err error) {
+func (l savedLog) readInto(analyzer *analysis.Analyzer) (err error) {
 	file := os.Stdin
 	if l.path != standardInput {
 		if file, err = os.Open(l.path); err != nil {

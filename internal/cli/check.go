@@ -14,10 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/follow"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/policy"
 	"loghealth.dev/loghealth/internal/render"
 	"loghealth.dev/loghealth/internal/schema"
+	"loghealth.dev/loghealth/internal/source/objects"
+	"loghealth.dev/loghealth/internal/source/podlog"
 )
 
 // longestRetention is the most that a spec allows: a check lists all that the logs still hold.
@@ -63,7 +66,7 @@ can judge nothing, as when no pod matches or a log cannot be read.
 }
 
 func (o *checkOptions) run(cmd *cobra.Command, _ []string) error {
-	policy, err := o.policy()
+	p, err := o.policy()
 	if err != nil {
 		return err
 	}
@@ -71,24 +74,26 @@ func (o *checkOptions) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	pods, err := o.listPods(cmd.Context(), client, policy)
+	pods, err := o.listPods(cmd.Context(), client, p)
 	if err != nil {
 		return err
 	}
 
-	tracker := health.NewTracker(policy, true)
-	for _, server := range tracker.SetPods(pods, time.Now()) {
-		readPod(cmd.Context(), client, server)
+	e := engine.New(p, engine.Options{Pods: true, Timeline: true}, time.Now())
+	e.SetPods(pods, time.Now())
+	for _, pod := range e.Pods() {
+		sink, _ := e.OpenLog(pod.ServerID, time.Now())
+		readPod(cmd.Context(), client, &pod, sink)
 	}
-	analysis := tracker.Analysis(time.Now())
-	if err := o.report(cmd, policy, &analysis, render.Printer.Live); err != nil {
+	analysis := e.Analysis(time.Now())
+	if err := o.report(cmd, p, &analysis, render.Printer.Live); err != nil {
 		return err
 	}
-	return requireSight(&analysis.Status)
+	return requireVerdict(&analysis.Status)
 }
 
 // policy applies the flags over the spec.
-func (o *checkOptions) policy() (*health.Policy, error) {
+func (o *checkOptions) policy() (*policy.Policy, error) {
 	spec, err := o.spec()
 	if err != nil {
 		return nil, err
@@ -110,17 +115,13 @@ func (o *checkOptions) policy() (*health.Policy, error) {
 			return nil, invalidSpec(err)
 		}
 	}
-	policy := health.NewPolicy(spec)
-	if policy.Err != nil {
-		return nil, invalidSpec(policy.Err)
-	}
-	return policy, nil
+	return compile(spec)
 }
 
-func (o *checkOptions) listPods(ctx context.Context, client rest.Interface, policy *health.Policy) ([]health.Pod, error) {
-	target := &policy.Spec.Target
+func (o *checkOptions) listPods(ctx context.Context, client rest.Interface, p *policy.Policy) ([]evidence.Pod, error) {
+	target := &p.Spec.Target
 	var list corev1.PodList
-	err := o.cluster.fetch(ctx, client.Get().Namespace(target.Namespace).Resource("pods").Param("labelSelector", policy.Selector.String()), &list)
+	err := o.cluster.fetch(ctx, client.Get().Namespace(target.Namespace).Resource("pods").Param("labelSelector", p.Selector.String()), &list)
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		return nil, fmt.Errorf("cannot list the pods in namespace %s: %w", target.Namespace, err)
@@ -128,22 +129,22 @@ func (o *checkOptions) listPods(ctx context.Context, client rest.Interface, poli
 		return nil, fmt.Errorf("cannot list the pods in namespace %s: %w. If the API server or etcd is down, "+
 			"pipe crictl logs on its node into kubectl loghealth analyze", target.Namespace, err)
 	}
-	pods := make([]health.Pod, len(list.Items))
+	pods := make([]evidence.Pod, len(list.Items))
 	for i := range list.Items {
-		pods[i] = health.NewPod(&list.Items[i], target.Container)
+		pods[i] = objects.NewPod(&list.Items[i], target.Container)
 	}
 	return pods, nil
 }
 
-func readPod(ctx context.Context, client rest.Interface, server *health.Server) {
-	progress := newProgress(server.Pod().Name, unknownSize)
+func readPod(ctx context.Context, client rest.Interface, pod *evidence.Pod, sink evidence.LogSink) {
+	progress := newProgress(pod.Name, unknownSize)
 	defer progress.clear()
-	open := follow.PodLogs(client, server.Pod())
-	follow.ReadOnce(ctx, func(ctx context.Context, request follow.Request) (io.ReadCloser, error) {
+	open := podlog.FromAPI(client, pod.ServerID)
+	podlog.ReadOnce(ctx, func(ctx context.Context, request podlog.Request) (io.ReadCloser, error) {
 		stream, err := open(ctx, request)
 		if err != nil {
 			return nil, err
 		}
 		return progress.stream(stream), nil
-	}, server)
+	}, pod.Restarts > 0, sink)
 }

@@ -16,7 +16,7 @@ import (
 	"loghealth.dev/loghealth/internal/testcluster"
 )
 
-const patience = time.Minute
+const waitLimit = time.Minute
 
 var errNotLogged = errors.New("the failed call is not in the log")
 
@@ -51,7 +51,7 @@ func TestDescribe(t *testing.T) {
 		ts.Check(createPod(ctx, cluster, "watched", "kube-apiserver-a", ts.ReadFile(args[1]), ""))
 		operator, err := cluster.StartOperator(ctx)
 		ts.Check(err)
-		_, err = testcluster.WaitForReport(ctx, cluster.Client, args[0], patience, testcluster.IsFalse(api.Healthy, api.WebhookFailedClosed))
+		_, err = testcluster.WaitForReport(ctx, cluster.Client, args[0], waitLimit, testcluster.IsFalse(api.Healthy, api.WebhookFailedClosed))
 		ts.Check(err)
 		ts.Check(operator.Stop())
 	}
@@ -132,7 +132,7 @@ func failWebhook(ctx context.Context, cluster *testcluster.Cluster, name string)
 	if err := webhook.Remove(ctx); err != nil {
 		return err
 	}
-	return testcluster.Eventually(ctx, patience, func(context.Context) error {
+	return testcluster.Eventually(ctx, waitLimit, func(context.Context) error {
 		log, err := cluster.APIServer.Log()
 		if err == nil && !strings.Contains(log, "failing closed "+name) {
 			return errNotLogged

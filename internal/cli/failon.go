@@ -12,8 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
-	"loghealth.dev/loghealth/internal/render"
+	"loghealth.dev/loghealth/internal/catalog"
 )
 
 var errMatched = errors.New("--fail-on matched")
@@ -26,9 +25,9 @@ type gate struct {
 }
 
 func knownGates() []gate {
-	known := []gate{findingGate("any", "any problem, active or not", render.IsProblem)}
+	known := []gate{findingGate("any", "any problem, active or not", catalog.IsProblem)}
 	conditions := []api.ConditionType{api.Healthy}
-	for _, kind := range health.Catalog {
+	for _, kind := range catalog.Kinds {
 		known = append(known, findingGate(string(kind.Type), "a finding under "+string(kind.Condition),
 			func(f *api.Finding) bool { return f.Type == kind.Type && !f.Muted }))
 		if !slices.Contains(conditions, kind.Condition) {
@@ -45,7 +44,7 @@ func findingGate(name, help string, selects func(*api.Finding) bool) gate {
 	return gate{name, help, func(status *api.LogHealthReportStatus) (string, bool) {
 		for i := range status.Findings {
 			if f := &status.Findings[i]; selects(f) {
-				return health.Describe(f), true
+				return catalog.Describe(f, catalog.Present), true
 			}
 		}
 		return "", false
@@ -110,7 +109,7 @@ func completeGates(_ *cobra.Command, _ []string, typed string) ([]cobra.Completi
 
 func failOnHelp() string {
 	var types []string
-	for _, kind := range health.Catalog {
+	for _, kind := range catalog.Kinds {
 		types = append(types, string(kind.Type))
 	}
 	return `A finding type in --fail-on matches anywhere in the log, active or not, unless

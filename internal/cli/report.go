@@ -13,7 +13,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/policy"
 	"loghealth.dev/loghealth/internal/render"
 	"loghealth.dev/loghealth/internal/schema"
 )
@@ -90,18 +91,26 @@ func (o *reportOptions) spec() (*api.LogHealthReportSpec, error) {
 	return spec, nil
 }
 
-type textLayout func(render.Printer, *health.Analysis, *api.LogHealthReportSpec) error
+func compile(spec *api.LogHealthReportSpec) (*policy.Policy, error) {
+	p := policy.New(spec, 0)
+	if p.Err != nil {
+		return nil, invalidSpec(p.Err)
+	}
+	return p, nil
+}
+
+type textLayout func(render.Printer, *engine.Analysis, *api.LogHealthReportSpec) error
 
 // report prints an analysis, and then applies --fail-on to all of it.
-func (o *reportOptions) report(cmd *cobra.Command, policy *health.Policy, analysis *health.Analysis, layout textLayout) error {
+func (o *reportOptions) report(cmd *cobra.Command, p *policy.Policy, analysis *engine.Analysis, layout textLayout) error {
 	var err error
 	switch out := cmd.OutOrStdout(); o.format {
 	case formatText:
-		err = layout(o.printer(out), analysis, &policy.Spec)
+		err = layout(o.printer(out), analysis, &p.Spec)
 	case formatJSON:
-		err = printObject(out, &printers.JSONPrinter{}, policy, analysis)
+		err = printObject(out, &printers.JSONPrinter{}, p, analysis)
 	case formatYAML:
-		err = printObject(out, &printers.YAMLPrinter{}, policy, analysis)
+		err = printObject(out, &printers.YAMLPrinter{}, p, analysis)
 	}
 	if err != nil {
 		return err
@@ -109,17 +118,17 @@ func (o *reportOptions) report(cmd *cobra.Command, policy *health.Policy, analys
 	return o.failOn.check(&analysis.Status)
 }
 
-func printObject(out io.Writer, printer printers.ResourcePrinter, policy *health.Policy, analysis *health.Analysis) error {
-	report := &api.LogHealthReport{ObjectMeta: metav1.ObjectMeta{Name: reportName}, Spec: policy.Spec, Status: analysis.Status}
+func printObject(out io.Writer, printer printers.ResourcePrinter, p *policy.Policy, analysis *engine.Analysis) error {
+	report := &api.LogHealthReport{ObjectMeta: metav1.ObjectMeta{Name: reportName}, Spec: p.Spec, Status: analysis.Status}
 	report.SetGroupVersionKind(api.GroupVersion.WithKind(api.Kind))
-	if err := health.Fit(&report.Status); err != nil {
+	if err := engine.Fit(&report.Status); err != nil {
 		return err
 	}
 	return printer.PrintObj(report, out)
 }
 
-// requireSight fails if not one condition could be judged.
-func requireSight(status *api.LogHealthReportStatus) error {
+// requireVerdict fails if not one condition could be judged.
+func requireVerdict(status *api.LogHealthReportStatus) error {
 	if slices.ContainsFunc(status.Conditions, func(c metav1.Condition) bool { return c.Status != metav1.ConditionUnknown }) {
 		return nil
 	}

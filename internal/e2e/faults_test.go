@@ -124,7 +124,7 @@ func rotateLog(t *testing.T, grow func()) {
 		now, err = os.Stat(path)
 		must(t, err)
 	}
-	eventually(t, patience, func(context.Context) error {
+	eventually(t, waitLimit, func(context.Context) error {
 		now, err := os.Stat(path)
 		if err == nil && os.SameFile(before, now) {
 			return fmt.Errorf("%s has not been rotated", path)

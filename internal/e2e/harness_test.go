@@ -26,8 +26,8 @@ const (
 	operatorNamespace = "loghealth-system"
 	defaultReport     = "kube-apiserver"
 
-	// patience bounds the waits for which nothing promises a time.
-	patience = 2 * time.Minute
+	// waitLimit bounds the waits for which nothing promises a time.
+	waitLimit = 2 * time.Minute
 )
 
 func must(tb testing.TB, err error) {
@@ -77,7 +77,7 @@ func render(tb testing.TB, dir string) string {
 func waitUntilUninstalled(tb testing.TB) {
 	tb.Helper()
 	for _, object := range []string{"namespace/" + operatorNamespace, "crd/" + v1alpha1.Resource + "." + v1alpha1.GroupVersion.Group} {
-		run(tb, "kubectl", "wait", "--for=delete", object, "--timeout", patience.String())
+		run(tb, "kubectl", "wait", "--for=delete", object, "--timeout", waitLimit.String())
 	}
 }
 
@@ -95,7 +95,7 @@ func deploy(tb testing.TB) {
 		}
 		run(tb, "kubectl", "delete", "--filename", manifests, "--wait=false")
 	})
-	waitForReport(tb, defaultReport, patience, testcluster.IsTrue(v1alpha1.Ready))
+	waitForReport(tb, defaultReport, waitLimit, testcluster.IsTrue(v1alpha1.Ready))
 }
 
 // pod is a pod with one container, as it was when it was looked up.
@@ -115,7 +115,7 @@ func controlPlanePod(tb testing.TB, component string) pod {
 func runningPod(tb testing.TB, namespace string, labels client.MatchingLabels) pod {
 	tb.Helper()
 	var pods corev1.PodList
-	eventually(tb, patience, func(ctx context.Context) error {
+	eventually(tb, waitLimit, func(ctx context.Context) error {
 		if err := admin.List(ctx, &pods, client.InNamespace(namespace), labels); err != nil {
 			return err
 		}
@@ -144,7 +144,7 @@ func (p pod) signal(tb testing.TB, signal string) {
 func (p pod) waitForRestart(tb testing.TB) {
 	tb.Helper()
 	now := pod{&corev1.Pod{}}
-	eventually(tb, patience, func(ctx context.Context) error {
+	eventually(tb, waitLimit, func(ctx context.Context) error {
 		if err := admin.Get(ctx, client.ObjectKeyFromObject(p.Pod), now.Pod); err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func TestInstall(t *testing.T) {
 	t.Run("kustomize", func(t *testing.T) {
 		manifests := filepath.Join(dist, "install.yaml")
 		t.Cleanup(func() {
-			run(t, "kubectl", "delete", "--filename", manifests, "--timeout", patience.String())
+			run(t, "kubectl", "delete", "--filename", manifests, "--timeout", waitLimit.String())
 			checkUninstalled(t)
 		})
 		testUpgrade(t,
@@ -46,12 +46,12 @@ func TestInstall(t *testing.T) {
 	})
 	t.Run("helm", func(t *testing.T) {
 		helm := func(command string, args ...string) {
-			run(t, "helm", append([]string{command, "loghealth", "--namespace", operatorNamespace, "--wait", "--timeout", patience.String()}, args...)...)
+			run(t, "helm", append([]string{command, "loghealth", "--namespace", operatorNamespace, "--wait", "--timeout", waitLimit.String()}, args...)...)
 		}
 		t.Cleanup(func() {
 			helm("uninstall")
 			checkUninstalled(t)
-			run(t, "kubectl", "delete", "namespace", operatorNamespace, "--timeout", patience.String())
+			run(t, "kubectl", "delete", "namespace", operatorNamespace, "--timeout", waitLimit.String())
 		})
 		chart := filepath.Join(dist, "loghealth-"+strings.TrimPrefix(nextVersion, "v")+".tgz")
 		repository, tag, _ := strings.Cut(*image, ":")
@@ -127,7 +127,7 @@ func testUpgrade(t *testing.T, install, upgrade func()) {
 	hook := startFailingWebhook(t, "before."+filepath.Base(t.Name())+".example.com")
 	hook.fail(t, 3)
 	install()
-	before := waitForReport(t, defaultReport, patience, testcluster.IsTrue(v1alpha1.Ready),
+	before := waitForReport(t, defaultReport, waitLimit, testcluster.IsTrue(v1alpha1.Ready),
 		testcluster.IsFalse(v1alpha1.WebhooksHealthy, v1alpha1.WebhookFailedClosed), hook.countedExactly())
 	checkShortName(t, "previous")
 	filler := startFailingWebhook(t, "filler.example.com")
@@ -135,9 +135,9 @@ func testUpgrade(t *testing.T, install, upgrade func()) {
 
 	upgrade()
 	checkShortName(t, "lhr")
-	run(t, "kubectl", "rollout", "status", "deployment/loghealth", "--namespace", operatorNamespace, "--timeout", patience.String())
+	run(t, "kubectl", "rollout", "status", "deployment/loghealth", "--namespace", operatorNamespace, "--timeout", waitLimit.String())
 	operator := operatorPod(t)
-	eventually(t, patience, func(ctx context.Context) error {
+	eventually(t, waitLimit, func(ctx context.Context) error {
 		metrics, err := testcluster.Scrape(ctx, operator.address("metrics"))
 		if err != nil {
 			return err
@@ -150,7 +150,7 @@ func testUpgrade(t *testing.T, install, upgrade func()) {
 		}
 		return nil
 	})
-	if after := waitForReport(t, defaultReport, patience, hook.countedExactly()); after.UID != before.UID {
+	if after := waitForReport(t, defaultReport, waitLimit, hook.countedExactly()); after.UID != before.UID {
 		t.Error("the upgrade replaced the report")
 	}
 }
@@ -166,8 +166,8 @@ func checkShortName(t *testing.T, want string) {
 
 func checkOnlyReport(t *testing.T, name string) {
 	t.Helper()
-	waitForReport(t, name, patience, testcluster.IsTrue(v1alpha1.Ready))
-	eventually(t, patience, func(ctx context.Context) error {
+	waitForReport(t, name, waitLimit, testcluster.IsTrue(v1alpha1.Ready))
+	eventually(t, waitLimit, func(ctx context.Context) error {
 		var reports v1alpha1.LogHealthReportList
 		if err := admin.List(ctx, &reports); err != nil || len(reports.Items) == 1 {
 			return err
@@ -178,7 +178,7 @@ func checkOnlyReport(t *testing.T, name string) {
 
 func checkUninstalled(t *testing.T) {
 	t.Helper()
-	eventually(t, patience, func(ctx context.Context) error {
+	eventually(t, waitLimit, func(ctx context.Context) error {
 		left, err := testcluster.Run(ctx, "kubectl", "get", "--all-namespaces", "--output=name", "--selector=app.kubernetes.io/name=loghealth",
 			"crds,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,configmaps,services,networkpolicies,deployments,pods")
 		if left != "" {

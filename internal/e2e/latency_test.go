@@ -24,7 +24,7 @@ func BenchmarkVerdict(b *testing.B) {
 	var latencies []time.Duration
 	for b.Loop() {
 		b.StopTimer()
-		waitForReport(b, briefReport, patience, testcluster.IsTrue(v1alpha1.WebhooksHealthy))
+		waitForReport(b, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.WebhooksHealthy))
 		watch, err := admin.Watch(b.Context(), &v1alpha1.LogHealthReportList{}, client.MatchingFields{"metadata.name": briefReport})
 		must(b, err)
 		b.StartTimer()

@@ -67,7 +67,7 @@ func TestIncidents(t *testing.T) {
 }
 
 func testStaticPod(t *testing.T) {
-	report := waitForReport(t, defaultReport, patience, testcluster.IsTrue(v1alpha1.StartupComplete), testcluster.IsTrue(v1alpha1.ServersStable))
+	report := waitForReport(t, defaultReport, waitLimit, testcluster.IsTrue(v1alpha1.StartupComplete), testcluster.IsTrue(v1alpha1.ServersStable))
 	if report.Status.Servers != "1/1" || len(report.Status.Instances) != 1 {
 		t.Fatalf("got %s servers, want 1/1: %+v", report.Status.Servers, report.Status.Instances)
 	}
@@ -78,10 +78,10 @@ func testStaticPod(t *testing.T) {
 }
 
 func testBrokenWebhook(t *testing.T, hook *failingWebhook) {
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.WebhooksHealthy))
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.WebhooksHealthy))
 	hook.fail(t, 1)
 	for _, name := range []string{defaultReport, briefReport} {
-		waitForReport(t, name, patience, testcluster.IsFalse(v1alpha1.WebhooksHealthy, v1alpha1.WebhookFailedClosed), hook.countedExactly())
+		waitForReport(t, name, waitLimit, testcluster.IsFalse(v1alpha1.WebhooksHealthy, v1alpha1.WebhookFailedClosed), hook.countedExactly())
 	}
 	if table := run(t, "kubectl", "get", "loghealthreports", briefReport); !strings.Contains(table, hook.Name) {
 		t.Errorf("kubectl does not name the webhook:\n%s", table)
@@ -89,14 +89,14 @@ func testBrokenWebhook(t *testing.T, hook *failingWebhook) {
 
 	must(t, hook.Repair())
 	must(t, hook.Call(t.Context()))
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.WebhooksHealthy), hook.countedExactly())
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.WebhooksHealthy), hook.countedExactly())
 	must(t, hook.Break())
 }
 
 func testRotation(t *testing.T, hook *failingWebhook) {
 	rotateLog(t, func() { hook.fail(t, 1) })
 	hook.fail(t, 7)
-	report := waitForReport(t, briefReport, patience, hook.countedExactly())
+	report := waitForReport(t, briefReport, waitLimit, hook.countedExactly())
 	if gaps := report.Status.Instances[0].Gaps; gaps != 0 {
 		t.Errorf("a rotation under an open stream left %d gaps", gaps)
 	}
@@ -104,8 +104,8 @@ func testRotation(t *testing.T, hook *failingWebhook) {
 }
 
 func testHealthyEtcd(t *testing.T) {
-	waitForReport(t, defaultReport, patience, testcluster.IsTrue(v1alpha1.EtcdHealthy))
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.Healthy))
+	waitForReport(t, defaultReport, waitLimit, testcluster.IsTrue(v1alpha1.EtcdHealthy))
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.Healthy))
 }
 
 // With traces off, as they are by default, only the probe can see either.
@@ -133,12 +133,12 @@ func testSlowness(t *testing.T) {
 	waitForReport(t, defaultReport, 75*time.Second, testcluster.IsFalse(v1alpha1.EtcdHealthy, v1alpha1.EtcdSlow),
 		testcluster.Findings{Type: v1alpha1.EtcdSlow, Source: v1alpha1.SourceProbe}.Listed())
 	t.Logf("EtcdHealthy was stored as False after %s", since(start))
-	waitForReport(t, defaultReport, patience, testcluster.Findings{Type: v1alpha1.WebhookSlow, Subject: hook.Name, Source: v1alpha1.SourceProbe}.Listed())
+	waitForReport(t, defaultReport, waitLimit, testcluster.Findings{Type: v1alpha1.WebhookSlow, Subject: hook.Name, Source: v1alpha1.SourceProbe}.Listed())
 }
 
 func testFullEtcd(t *testing.T) {
 	operator, etcd := operatorPod(t), etcdMember(t)
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.EtcdHealthy))
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.EtcdHealthy))
 
 	must(t, etcd.Fill(t.Context()))
 	free := sync.OnceFunc(func() { must(t, etcd.Free(t.Context())) })
@@ -148,12 +148,12 @@ func testFullEtcd(t *testing.T) {
 	t.Logf("loghealth_condition showed it after %s", since(start))
 
 	free()
-	waitForReport(t, briefReport, patience, testcluster.Findings{Type: v1alpha1.EtcdError, Cause: v1alpha1.CauseQuotaExceeded}.Listed())
+	waitForReport(t, briefReport, waitLimit, testcluster.Findings{Type: v1alpha1.EtcdError, Cause: v1alpha1.CauseQuotaExceeded}.Listed())
 }
 
 func testFrozenEtcd(t *testing.T) {
 	operator, etcd := operatorPod(t), controlPlanePod(t, "etcd")
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.EtcdHealthy))
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.EtcdHealthy))
 
 	etcd.signal(t, "SIGSTOP")
 	thaw := sync.OnceFunc(func() { etcd.signal(t, "SIGCONT") })
@@ -163,7 +163,7 @@ func testFrozenEtcd(t *testing.T) {
 	t.Logf("loghealth_condition showed it after %s", since(start))
 
 	thaw()
-	waitForReport(t, briefReport, patience, func(report *v1alpha1.LogHealthReport) error {
+	waitForReport(t, briefReport, waitLimit, func(report *v1alpha1.LogHealthReport) error {
 		for _, finding := range (testcluster.Findings{Type: v1alpha1.EtcdError}).In(report) {
 			if finding.LastSeen.After(start) {
 				return nil
@@ -176,7 +176,7 @@ func testFrozenEtcd(t *testing.T) {
 func testKilledOperator(t *testing.T, hook *failingWebhook) {
 	operator := operatorPod(t)
 	// What is False in the default report has minutes left in its window.
-	before := history(t, waitForReport(t, defaultReport, patience))
+	before := history(t, waitForReport(t, defaultReport, waitLimit))
 
 	// The operator has read these, but a change of count alone is not stored at once.
 	hook.fail(t, 5)
@@ -185,8 +185,8 @@ func testKilledOperator(t *testing.T, hook *failingWebhook) {
 	operator.waitForRestart(t)
 	hook.fail(t, 2)
 
-	waitForReport(t, briefReport, patience, hook.countedExactly())
-	after := history(t, waitForReport(t, defaultReport, patience, hook.countedExactly()))
+	waitForReport(t, briefReport, waitLimit, hook.countedExactly())
+	after := history(t, waitForReport(t, defaultReport, waitLimit, hook.countedExactly()))
 	if diff := cmp.Diff(before, after); diff != "" {
 		t.Errorf("the restart changed a verdict or repeated an Event (-before +after):\n%s", diff)
 	}
@@ -214,7 +214,7 @@ func history(t *testing.T, report *v1alpha1.LogHealthReport) []string {
 func testCrashLoop(t *testing.T) {
 	name := addAPIServer(t, "--no-such-flag")
 	failed := testcluster.Findings{Type: v1alpha1.StartupFailed, Subject: name, Cause: v1alpha1.CauseInvalidConfiguration}
-	report := waitForReport(t, briefReport, patience, testcluster.IsFalse(v1alpha1.StartupComplete, v1alpha1.StartupFailed), failed.Listed(),
+	report := waitForReport(t, briefReport, waitLimit, testcluster.IsFalse(v1alpha1.StartupComplete, v1alpha1.StartupFailed), failed.Listed(),
 		testcluster.IsFalse(v1alpha1.ServersStable, v1alpha1.ServerCrashed))
 	if evidence := failed.In(report)[0].Evidence; !strings.Contains(evidence, "unknown flag: --no-such-flag") {
 		t.Errorf("the evidence is %q, not the fatal error", evidence)
@@ -229,14 +229,14 @@ func testKilledAPIServer(t *testing.T, hook *failingWebhook) {
 	hook.fail(t, 4)
 
 	crashes := testcluster.Findings{Type: v1alpha1.ServerCrashed, Subject: server.Name, Cause: v1alpha1.CauseError, Source: v1alpha1.SourcePod}
-	waitForReport(t, defaultReport, patience, testcluster.IsFalse(v1alpha1.ServersStable, v1alpha1.ServerCrashed), crashes.Total(1))
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.StartupComplete), hook.countedExactly())
+	waitForReport(t, defaultReport, waitLimit, testcluster.IsFalse(v1alpha1.ServersStable, v1alpha1.ServerCrashed), crashes.Total(1))
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.StartupComplete), hook.countedExactly())
 }
 
 // Without etcd, the killed API server fails to start, again and again.
 func testOutage(t *testing.T, hook *failingWebhook) {
 	operator, server := operatorPod(t), controlPlanePod(t, "kube-apiserver")
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.AuthHealthy))
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.AuthHealthy))
 	hook.fail(t, 6)
 	restoreEtcd := refuseEtcd(t)
 	server.signal(t, "SIGKILL")
@@ -254,7 +254,7 @@ func testOutage(t *testing.T, hook *failingWebhook) {
 	server.waitForRestart(t)
 	back := time.Now()
 	hook.fail(t, 9)
-	waitForReport(t, briefReport, patience, testcluster.IsTrue(v1alpha1.StartupComplete), hook.countedExactly(),
+	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.StartupComplete), hook.countedExactly(),
 		testcluster.Findings{Type: v1alpha1.StartupFailed, Subject: server.Name, Cause: v1alpha1.CauseEtcdUnreachable}.Listed())
 	t.Logf("the report caught up %s after the API server's return", since(back))
 	if now := operatorPod(t); now.container().ContainerID != operator.container().ContainerID {

@@ -19,7 +19,7 @@ import (
 	"loghealth.dev/loghealth/internal/testcluster"
 )
 
-const patience = time.Minute
+const waitLimit = time.Minute
 
 func startCluster(t *testing.T, options testcluster.Options) *testcluster.Cluster {
 	t.Helper()
@@ -36,14 +36,14 @@ func createReport(t *testing.T, cluster *testcluster.Cluster, name string, spec 
 
 func waitForReport(t *testing.T, cluster *testcluster.Cluster, name string, expectations ...testcluster.Expectation) *v1alpha1.LogHealthReport {
 	t.Helper()
-	report, err := testcluster.WaitForReport(t.Context(), cluster.Client, name, patience, expectations...)
+	report, err := testcluster.WaitForReport(t.Context(), cluster.Client, name, waitLimit, expectations...)
 	must(t, err)
 	return report
 }
 
 func eventually(t *testing.T, check func(context.Context) error) {
 	t.Helper()
-	must(t, testcluster.Eventually(t.Context(), patience, check))
+	must(t, testcluster.Eventually(t.Context(), waitLimit, check))
 }
 
 // failWebhook has the API server make one fail-closed call.

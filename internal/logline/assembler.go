@@ -88,8 +88,8 @@ func NewAssembler(emit func(*Record)) *Assembler {
 	return &Assembler{emit: emit}
 }
 
-// Held returns how many of the latest lines are not yet part of an emitted record.
-func (a *Assembler) Held() int { return a.lines }
+// OpenLines returns how many of the latest lines are not yet part of an emitted record.
+func (a *Assembler) OpenLines() int { return a.lines }
 
 // Unfinished reports whether the open record is known to have more lines.
 func (a *Assembler) Unfinished() bool { return a.ending > nextRecord }

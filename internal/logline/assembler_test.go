@@ -50,11 +50,11 @@ func TestAStreamsRecordIsEmittedAsSoonAsItIsKnownToBeWhole(t *testing.T) {
 			for text := range strings.SplitSeq(klog(tc.lines), "\n") {
 				a.Add(&Line{Text: text, Time: time.Unix(1798866000, 0)})
 			}
-			if records != tc.records || a.Held() != tc.waiting || a.Unfinished() != tc.unfinished {
-				t.Errorf("got %d records, %d lines waiting, unfinished %t", records, a.Held(), a.Unfinished())
+			if records != tc.records || a.OpenLines() != tc.waiting || a.Unfinished() != tc.unfinished {
+				t.Errorf("got %d records, %d lines waiting, unfinished %t", records, a.OpenLines(), a.Unfinished())
 			}
-			if a.Flush(); records != tc.records+min(tc.waiting, 1) || a.Held() != 0 || a.Unfinished() {
-				t.Errorf("after Flush: %d records, %d lines waiting, unfinished %t", records, a.Held(), a.Unfinished())
+			if a.Flush(); records != tc.records+min(tc.waiting, 1) || a.OpenLines() != 0 || a.Unfinished() {
+				t.Errorf("after Flush: %d records, %d lines waiting, unfinished %t", records, a.OpenLines(), a.Unfinished())
 			}
 		})
 	}

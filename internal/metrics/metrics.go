@@ -10,7 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/explain"
 	"loghealth.dev/loghealth/internal/version"
 )
 
@@ -46,7 +47,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 // Report is the latest evaluation of one report. It must not change once it is set.
 type Report struct {
 	Status       api.LogHealthReportStatus
-	Totals       health.Totals
+	Totals       engine.Totals
 	FailedWrites int64
 }
 
@@ -105,7 +106,7 @@ func (r *Report) collect(emit func(*prometheus.Desc, prometheus.ValueType, float
 	for _, c := range r.Status.Conditions {
 		emit(conditionDesc, prometheus.GaugeValue, 1, c.Type, string(c.Status), c.Reason)
 	}
-	for _, f := range health.Worst(r.Status.Findings, MaxFindings) {
+	for _, f := range explain.Worst(r.Status.Findings, MaxFindings) {
 		labels := []string{string(f.Type), f.Subject, string(f.Cause)}
 		var active float64
 		if f.Active {

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
 	"loghealth.dev/loghealth/internal/logline"
 	"loghealth.dev/loghealth/internal/version"
 )
@@ -54,7 +54,7 @@ func TestSeriesOfAReport(t *testing.T) {
 				{Name: "b", Stream: "KubeletError"},
 			},
 		},
-		Totals:       health.Totals{Counts: logline.Counts{Lines: 1, Unparsed: 2, Truncated: 3}, Gaps: 4, Reconnects: 5},
+		Totals:       engine.Totals{Counts: logline.Counts{Lines: 1, Unparsed: 2, Truncated: 3}, Gaps: 4, Reconnects: 5},
 		FailedWrites: 6,
 	})
 	want := buildInfo + `loghealth_condition{reason="EtcdError",report="r",status="False",type="Healthy"} 1

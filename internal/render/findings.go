@@ -3,9 +3,10 @@ package render
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/catalog"
 )
 
 const maxNamedSubjects = 8
@@ -51,6 +52,9 @@ func (v *view) problem(p *problem) {
 
 	v.paragraph(field("What"), span{plain, v.what(p)})
 	v.paragraph(field("When"), span{plain, v.when(p)})
+	for _, episode := range p.lead().Episodes {
+		v.paragraph(field(""), span{faint, fmt.Sprintf("%s × %s", number(episode.Count), v.period(episode.FirstSeen.Time, episode.LastSeen.Time))})
+	}
 	v.paragraph(field("Also"), span{plain, otherSubjects(p)})
 	if len(v.Status.Instances) > 1 {
 		v.paragraph(field("On"), span{plain, strings.Join(p.instances(), ", ")})
@@ -60,9 +64,13 @@ func (v *view) problem(p *problem) {
 		style = plain // it may be the fatal error itself
 	}
 	v.paragraph(field(string(sourceLabel(worst.Source))), span{style, worst.Evidence})
-	advice, command, _ := strings.Cut(p.lead().Hint, health.CommandMarker)
-	v.paragraph(field("Next"), span{plain, advice})
-	v.command(field("Run"), command)
+	// A rule's hint, or one that another release stored, is shown as it is.
+	next := catalog.NextStep(p.lead())
+	if next.String() != p.lead().Hint {
+		next = catalog.Step{Advice: p.lead().Hint}
+	}
+	v.paragraph(field("Next"), span{plain, next.Advice})
+	v.command(field("Run"), next.Command)
 }
 
 // sourceLabel keeps a source that a later release stored from upsetting the layout.
@@ -98,9 +106,16 @@ func (v *view) what(p *problem) string {
 
 func (v *view) when(p *problem) string {
 	if p.first.Unix() == p.last.Unix() {
-		return fmt.Sprintf("%s, %s", clock(p.last, v.now), v.ago(p.last))
+		return fmt.Sprintf("%s, %s", v.period(p.first, p.last), v.ago(p.last))
 	}
-	return fmt.Sprintf("%s to %s, last seen %s", clock(p.first, v.now), clock(p.last, v.now), v.ago(p.last))
+	return fmt.Sprintf("%s, last seen %s", v.period(p.first, p.last), v.ago(p.last))
+}
+
+func (v *view) period(first, last time.Time) string {
+	if first.Unix() == last.Unix() {
+		return clock(last, v.now)
+	}
+	return clock(first, v.now) + " to " + clock(last, v.now)
 }
 
 func otherSubjects(p *problem) string {

@@ -3,11 +3,12 @@ package render
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/catalog"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/ledger"
 )
 
 // maxListedPerType keeps a flood of one type from pushing another off the screen.
@@ -24,25 +25,13 @@ const (
 )
 
 func standingOf(f *api.Finding) standing {
-	switch threshold, hasOwn := kindOf(f).CauseThresholds[f.Cause]; {
+	switch {
 	case f.Active:
 		return active
-	case f.Muted, hasOwn && threshold == 0:
-		return ignored
+	case catalog.IsProblem(f):
+		return inactive
 	}
-	return inactive
-}
-
-// IsProblem reports whether a finding is shown as a problem, active or not.
-// One that is muted is not, nor one that any stranger can provoke.
-func IsProblem(f *api.Finding) bool { return standingOf(f) != ignored }
-
-// kindOf returns the zero Kind for a type that a later release stored.
-func kindOf(f *api.Finding) health.Kind {
-	if i := slices.IndexFunc(health.Catalog, func(kind health.Kind) bool { return kind.Type == f.Type }); i >= 0 {
-		return health.Catalog[i]
-	}
-	return health.Kind{}
+	return ignored
 }
 
 // problem is the findings that differ only in their subject and have one next
@@ -55,11 +44,11 @@ type problem struct {
 
 	count       int64
 	first, last time.Time
-	bursts      []health.Burst
+	bursts      []ledger.Burst
 }
 
 // gather returns the problems, worst first. With all, each finding is one.
-func gather(a *health.Analysis, all bool) []problem {
+func gather(a *engine.Analysis, all bool) []problem {
 	var problems []problem
 	for i := range a.Status.Findings {
 		f := &a.Status.Findings[i]
@@ -124,15 +113,12 @@ func (p *problem) instances() []string {
 	return slices.Compact(names)
 }
 
-var pastTense = strings.NewReplacer(" is ", " was ", " are ", " were ", " has ", " had ", " does ", " did ", " fails", " failed", " can ", " could ")
-
-// title says what is wrong, or what was. A rule's subject is log text, and keeps its tense.
+// title says what is wrong, or what was.
 func (p *problem) title() string {
-	title := health.Describe(p.lead())
-	if p.standing == active || p.lead().Type == api.RuleMatched {
-		return title
+	if p.standing == active {
+		return catalog.Describe(p.lead(), catalog.Present)
 	}
-	return pastTense.Replace(title)
+	return catalog.Describe(p.lead(), catalog.Past)
 }
 
 func (p *problem) mark() mark {
@@ -141,8 +127,7 @@ func (p *problem) mark() mark {
 
 // isOver tells a problem that has ended from one that is only too rare to be active.
 func (v *view) isOver(p *problem) bool {
-	isState := kindOf(p.lead()).Threshold == 0
-	return isState || v.Status.LastEvaluatedTime.Sub(p.last) >= v.window
+	return catalog.KindOf(p.lead().Type).IsState() || v.Status.LastEvaluatedTime.Sub(p.last) >= v.window
 }
 
 func (v *view) count(s standing) (n int) {

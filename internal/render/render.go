@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
 )
 
 // Printer prints reports.
@@ -34,7 +34,7 @@ const (
 // view is a report on its way to a page.
 type view struct {
 	page
-	health.Analysis
+	engine.Analysis
 	origin origin
 	// now is the end of saved logs, and otherwise the present.
 	now    time.Time
@@ -45,12 +45,12 @@ type view struct {
 }
 
 // Saved prints the analysis of saved logs.
-func (p Printer) Saved(analysis *health.Analysis, spec *api.LogHealthReportSpec) error {
+func (p Printer) Saved(analysis *engine.Analysis, spec *api.LogHealthReportSpec) error {
 	return p.print(&view{Analysis: *analysis, origin: savedLogs, now: analysis.Status.LastEvaluatedTime.Time}, spec)
 }
 
 // Live prints the analysis of running pods.
-func (p Printer) Live(analysis *health.Analysis, spec *api.LogHealthReportSpec) error {
+func (p Printer) Live(analysis *engine.Analysis, spec *api.LogHealthReportSpec) error {
 	return p.print(&view{Analysis: *analysis, origin: livePods, now: analysis.Status.LastEvaluatedTime.Time}, spec)
 }
 

@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/randfill"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/health"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/ledger"
 )
 
 var now = time.Date(2026, 4, 10, 12, 0, 0, 0, time.UTC)
@@ -149,9 +150,9 @@ func TestTimeline(t *testing.T) {
 	report.Status.Findings = []api.Finding{{Type: api.EtcdSlow, Count: 1032, FirstSeen: metav1.NewTime(minute(2)), LastSeen: before(0)}}
 
 	var saved strings.Builder
-	err := Printer{Out: &saved}.Saved(&health.Analysis{
+	err := Printer{Out: &saved}.Saved(&engine.Analysis{
 		Status: report.Status, From: from, To: now, Starts: []time.Time{from, minute(10)},
-		Bursts: [][]health.Burst{{{Time: minute(2), Count: 1}, {Time: minute(5), Count: 31}, {Time: now, Count: 1000}}},
+		Bursts: [][]ledger.Burst{{{Time: minute(2), Count: 1}, {Time: minute(5), Count: 31}, {Time: now, Count: 1000}}},
 	}, &report.Spec)
 	if err != nil {
 		t.Fatal(err)

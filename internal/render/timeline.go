@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
 )
 
 const (
@@ -76,7 +77,7 @@ func trackName(p *problem) string {
 	switch lead := p.lead(); {
 	case lead.Type == api.RuleMatched:
 		return string(lead.Cause)
-	case kindOf(lead).PerSubject && len(p.findings) == 1 && strings.Contains(lead.Subject, "."):
+	case catalog.KindOf(lead.Type).PerSubject && len(p.findings) == 1 && strings.Contains(lead.Subject, "."):
 		return lead.Subject
 	default:
 		return string(lead.Type)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
 )
 
 // mark tells one state from another, with or without colour.
@@ -167,7 +168,9 @@ func (v *view) conditions() {
 			m = unknown
 		case c.Status == metav1.ConditionFalse:
 			m = bad
-		case slices.ContainsFunc(v.problems, func(p problem) bool { return p.standing == inactive && string(kindOf(p.lead()).Condition) == c.Type }):
+		case slices.ContainsFunc(v.problems, func(p problem) bool {
+			return p.standing == inactive && string(catalog.KindOf(p.lead().Type).Condition) == c.Type
+		}):
 			m = warning
 		}
 		items = append(items, m.on(areaName(&c)))

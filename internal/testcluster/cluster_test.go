@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const patience = 30 * time.Second
+const waitLimit = 30 * time.Second
 
 // The tests that leave it as they found it share one cluster, and run one at a time.
 var cluster *Cluster
@@ -91,7 +91,7 @@ func TestEtcdFaults(t *testing.T) {
 	must(t, write(ctx))
 
 	must(t, cluster.Etcd.Fill(ctx))
-	must(t, Eventually(ctx, patience, func(ctx context.Context) error {
+	must(t, Eventually(ctx, waitLimit, func(ctx context.Context) error {
 		if err := write(ctx); err == nil || !strings.Contains(err.Error(), "database space exceeded") {
 			return fmt.Errorf("a full etcd answered a write with: %w", err)
 		}

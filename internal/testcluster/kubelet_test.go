@@ -56,7 +56,7 @@ func wantLog(t *testing.T, pod *Pod, options corev1.PodLogOptions, want string) 
 
 func follow(t *testing.T, pod *Pod) *bufio.Reader {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	body, err := open(ctx, pod, corev1.PodLogOptions{Follow: true})
 	must(t, err)

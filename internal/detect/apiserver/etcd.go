@@ -1,0 +1,204 @@
+package apiserver
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/logline"
+	"loghealth.dev/loghealth/internal/redact"
+	"loghealth.dev/loghealth/internal/trace"
+)
+
+// stalledAfter is the wait for etcd of which one is enough.
+const stalledAfter = 5 * time.Second
+
+var etcdMatchers = []matcher{
+	{"Trace[", (*Detector).slowRequest},
+	{"retrying of unary invoker failed", (*Detector).etcdClientFailed},
+	{"[core] ", (*Detector).grpcDialFailed},
+	{"grpc: addrConn.createTransport", (*Detector).grpcDialFailed},
+	{"etcd: endpoint (", (*Detector).compactionFailed},
+}
+
+// etcdNoise is what etcd answers to a caller that left, or asked for the wrong thing.
+var etcdNoise = []string{
+	"context canceled", "code = Canceled", "operation was canceled", "has been compacted", "is a future revision",
+	"too large", "larger than max", "too many operations", "lease not found", "client connection is closing",
+	"key is not provided", "code = Unimplemented",
+}
+
+var etcdErrors = []knownError{
+	{"connection refused", api.CauseUnreachable},
+	{"database space exceeded", api.CauseQuotaExceeded},
+	{"no leader", api.CauseNoLeader},
+	{"leader changed", api.CauseNoLeader},
+	{"x509: certificate has expired or is not yet valid", api.CauseTLS},
+	{"x509: certificate signed by unknown authority", api.CauseTLS},
+	{"x509", api.CauseTLS},
+	{"remote error: tls", api.CauseTLS},
+	{"first record does not look like a TLS handshake", api.CauseTLS},
+	{"no route to host", api.CauseUnreachable},
+	{"network is unreachable", api.CauseUnreachable},
+	{"no such host", api.CauseUnreachable},
+	{"i/o timeout", api.CauseUnreachable},
+	{"connection reset by peer", api.CauseUnreachable},
+	{"server stopped", api.CauseUnreachable},
+	{"malformed header", api.CauseUnreachable},
+	{"request timed out", api.CauseTimeout},
+	{"context deadline exceeded", api.CauseTimeout},
+	{"code = DeadlineExceeded", api.CauseTimeout},
+	{"database is locked", api.CauseOther},
+	{"too many requests", api.CauseOther},
+	{"unhealthy cluster", api.CauseOther},
+	{"corrupt cluster", api.CauseOther},
+	{"code = Unavailable", api.CauseUnreachable},
+	{"EOF", api.CauseUnreachable},
+}
+
+// etcdError is an error that has been classified. An outage repeats one many times a second.
+type etcdError struct {
+	text, endpoint string
+	isNoise        bool
+	knownError
+}
+
+func (d *Detector) slowRequest(string) bool {
+	if d.trace = trace.Parse(d.record.Message, d.trace); len(d.trace) == 0 {
+		return false
+	}
+	d.State.Process.TracesOn = true
+	for wait := range d.trace.Webhooks {
+		d.webhookWait(wait)
+	}
+	wait := d.trace.Etcd()
+	if !d.isSlow(wait) {
+		return true
+	}
+	key := evidence.Key{Type: api.EtcdSlow, Subject: evidence.EtcdSubject}
+	if redact.IsName(wait.Resource) {
+		key.Subject = wait.Resource
+	}
+	if wait.Duration >= stalledAfter {
+		key.Cause = api.CauseStalled
+	}
+	total := d.trace[0].Duration
+	return d.observe(evidence.Observation{Key: key, Latency: wait.Duration, Evidence: func() string {
+		return fmt.Sprintf("Trace: %s of a %s request spent in etcd, most in %q", wait.Duration, total, wait.Step)
+	}})
+}
+
+// isSlow leaves out our own status writes, so that reporting an incident cannot prolong it.
+func (d *Detector) isSlow(wait trace.Wait) bool {
+	return wait.Duration >= d.Config.SlowThreshold && wait.Resource != api.Resource
+}
+
+func (d *Detector) etcdClientFailed(string) bool {
+	if d.record.Format != logline.Zap {
+		return false
+	}
+	d.State.Process.EtcdClientLogs, d.State.MayBeAPIServer = true, true
+	// The target is etcd-endpoints://<pointer>/<host:port>, or once .../#initially=[<url>;...].
+	target := d.record.Field("target")
+	endpoint := strings.TrimRight(target[strings.LastIndexByte(target, '/')+1:], "]")
+	return d.etcdFailed(endpoint, "etcd client request failed", d.record.Field("error"))
+}
+
+// etcdCallFailed handles an error that the etcd client, if it logs at all, has logged already.
+func (d *Detector) etcdCallFailed(lead, err string) bool {
+	return d.State.Process.EtcdClientLogs || d.etcdFailed("", lead, err)
+}
+
+func (d *Detector) etcdFailed(endpoint, lead, err string) bool {
+	last := &d.lastEtcdError
+	if err != last.text || err == "" {
+		last.text, last.isNoise = err, containsAny(err, etcdNoise...)
+		last.knownError, _ = classify(err, etcdErrors)
+	}
+	return last.isNoise || d.observeEtcdError(endpoint, lead, last.knownError)
+}
+
+func (d *Detector) observeEtcdError(endpoint, lead string, found knownError) bool {
+	if !isHost(endpoint) {
+		endpoint = evidence.EtcdSubject
+	}
+	return d.observe(evidence.Observation{
+		Key:      evidence.Key{Type: api.EtcdError, Subject: endpoint, Cause: found.cause},
+		Evidence: func() string { return joinParts(lead, found.phrase) },
+	})
+}
+
+// grpcDialFailed sorts out whom a failed dial was for: gRPC logs the same line
+// for etcd, a KMS plugin, Konnectivity and a tracing collector.
+func (d *Detector) grpcDialFailed(rest string) bool {
+	// A healthy server abandons dozens of dials.
+	ending := strings.TrimSuffix(rest, `"`)
+	if strings.HasSuffix(ending, "canceled") || strings.HasSuffix(ending, "use of closed network connection") {
+		return true
+	}
+	_, rest, found := strings.Cut(rest, "failed to connect to {")
+	if last := &d.lastDial; found && rest == last.text {
+		return d.observeEtcdError(last.endpoint, "gRPC could not connect", last.knownError)
+	}
+	dump, err, whole := strings.Cut(rest, "}. Err")
+	if !found || !whole {
+		return false
+	}
+	address := dialledAddress(dump)
+	err = strings.TrimPrefix(err, `: connection error: desc = "transport: `)
+	switch isSocket := strings.Contains(address, "/") || strings.HasSuffix(address, ".sock"); {
+	case isSocket && containsAny(strings.ToLower(address), "kms", "encrypt", "vault"):
+		return d.kmsUnreachable(address, err)
+	case strings.HasSuffix(address, ":2379") || containsAny(address, "etcd", "kine"):
+	case isSocket, containsAny(address, ":4317", ":8131", ":8132", "otel", "otlp", "jaeger", "tempo", "collector", "konnectivity"):
+		return true
+	}
+	why, known := classify(err, etcdErrors)
+	if !known {
+		if containsAny(err, "canceled", "use of closed network connection") {
+			return true
+		}
+		why.cause = api.CauseUnreachable
+	}
+	d.lastDial = etcdError{text: rest, endpoint: address, knownError: why}
+	return d.observeEtcdError(address, "gRPC could not connect", why)
+}
+
+// dialledAddress reads the start of gRPC's address dump, in any of its spellings:
+// Addr: "<address>", "Addr": "<address>", or the bare address.
+func dialledAddress(dump string) string {
+	if _, quoted, found := strings.Cut(dump, `: "`); found {
+		dump, _, _ = strings.Cut(quoted, `"`)
+	} else {
+		dump, _, _ = strings.Cut(dump, " ")
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(dump, "https://"), "http://")
+}
+
+func (d *Detector) compactionFailed(rest string) bool {
+	_, err, found := strings.Cut(rest, ") compact failed: ")
+	return found && d.etcdCallFailed("etcd compaction failed", err)
+}
+
+// healthCheckFailed handles "<checks> check failed: <endpoint>", which needs --v=2.
+func (d *Detector) healthCheckFailed(message string) bool {
+	checks, rest, found := strings.Cut(message, " check failed: ")
+	if !found || d.sink.Phase().Starting() {
+		if strings.HasPrefix(rest, "readyz") {
+			d.apply(evidence.Event{Kind: evidence.FailedChecks, Checks: checks[:min(len(checks), api.MaxNameLength)]})
+		}
+		return found
+	}
+	names := strings.Split(checks, ",")
+	if slices.ContainsFunc(names, evidence.IsEtcdCheck) && !d.State.Process.EtcdClientLogs {
+		d.observeEtcdError("", "health check", knownError{"etcd check failed", api.CauseHealthCheckFailed})
+	}
+	if slices.ContainsFunc(names, evidence.IsKMSCheck) {
+		why, _ := classify(rest, encryptionErrors)
+		d.encryptionFailed(providerSubject, "the KMS health check failed", why)
+	}
+	return true
+}

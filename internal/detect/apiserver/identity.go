@@ -1,0 +1,43 @@
+package apiserver
+
+import (
+	"strings"
+
+	"loghealth.dev/loghealth/internal/logline"
+)
+
+// identify looks for signs of which program wrote the log. Every Kubernetes
+// component writes klog, and a healthy kubelet must not pass for a healthy API server.
+func (d *Detector) identify(message string) {
+	file := d.record.File()
+	switch file {
+	case "dispatcher.go", "cacher.go", "apf_controller.go", "aggregator.go", "alloc.go", "cidrallocator.go",
+		"instance.go", "lease.go", "repairip.go", "storage_scheduling.go", "storage_rbac.go", "storage_flowcontrol.go",
+		"handler_proxy.go", "handler_discovery.go", "apiservice_controller.go", "autoregister_controller.go",
+		"available_controller.go", "remote_available_controller.go", "crd_finalizer.go", "hooks.go":
+		d.State.IsAPIServer = true
+	case "pod_workers.go", "reconciler_common.go", "operation_generator.go", "eviction_manager.go",
+		"controllermanager.go", "garbagecollector.go", "replica_set.go", "schedule_one.go", "proxier.go",
+		"scraper.go":
+		d.State.HasOtherComponent = true
+	}
+
+	switch {
+	case file == "server.go" && strings.HasPrefix(message, "Version: v") && !d.State.HasOtherComponent,
+		file == "trace.go" && containsAny(message, "audit-id:", ` etcd3"`, ` webhook"`),
+		hasAnyPrefix(message, "external host was not specified", "quota admission added", "Adding GroupVersion  v1",
+			"FLAG: --etcd-servers=", "loading OpenAPI spec for", "Updating CRD OpenAPI spec"):
+		d.State.IsAPIServer = true
+	case hasAnyPrefix(file, "kubelet", "kuberuntime"),
+		hasAnyPrefix(message, "Kubelet version", "Starting Kubernetes Scheduler", "Version info", "Generated self-signed cert in-memory"),
+		strings.HasPrefix(message, "Serving securely on ") && containsAny(message, ":10257", ":10259"),
+		message == "command failed" && isKubeletExit(d.record.Field("err")),
+		d.record.Format == logline.Headerless && isKubeletExit(firstLine(message)),
+		d.record.Format == logline.Zap && hasAnyPrefix(d.record.Field("caller"), "etcdserver/", "embed/", "etcdmain/", "mvcc/"):
+		d.State.HasOtherComponent = true
+	}
+}
+
+func isKubeletExit(err string) bool {
+	return containsAny(strings.ToLower(err), "run kubelet", "kubelet config", "kubelet flag")
+}

@@ -1,0 +1,123 @@
+package apiserver
+
+import (
+	"fmt"
+	"strings"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/redact"
+	"loghealth.dev/loghealth/internal/trace"
+)
+
+const maxCompanions = 1024
+
+var webhookMatchers = []matcher{
+	{"Failed calling webhook, failing closed ", admissionFailure(api.WebhookFailedClosed, "Failed calling webhook, failing closed")},
+	{"Failed calling webhook, failing open ", admissionFailure(api.WebhookFailedOpen, "Failed calling webhook, failing open")},
+	{"Panic calling webhook, failing open ", admissionFault(api.WebhookFailedOpen, "Panic calling webhook, failing open")},
+	{"Failed evaluating match conditions, failing closed ", admissionFault(api.WebhookFailedClosed, "Failed evaluating match conditions, failing closed")},
+	{"Context canceled when calling webhook ", (*Detector).admissionCancelled},
+
+	// Companions of the lines above, and denials, in which the webhook did its job.
+	{`failed calling webhook "`, (*Detector).failedOpenCompanion},
+	{"Internal error occurred: failed calling webhook", ignore},
+	{`admission webhook "`, ignore},
+}
+
+func admissionFailure(findingType api.FindingType, lead string) func(*Detector, string) bool {
+	return func(d *Detector, rest string) bool {
+		name, rest, named := strings.Cut(rest, ": ")
+		_, err, whole := strings.Cut(rest, `": `) // failed calling webhook "<name>": <error>
+		if !named || !redact.IsName(name) {
+			name, whole = evidence.UnknownSubject, false
+		}
+		if !whole {
+			// A pager or a console may have cut or wrapped every line of the file.
+			d.cutCalls = true
+			d.openFailures.keep(evidence.Observation{
+				Key: evidence.Key{Type: findingType, Subject: strings.Clone(name), Cause: api.CauseOther}, Time: d.record.Time, Evidence: constant(lead + ": the rest of the line is missing"),
+			}, maxCompanions)
+			return true
+		}
+		d.openFailures.seeMain()
+		call := classifyAdmission(err)
+		if call.cause == api.CauseCallerGaveUp {
+			return d.observeCall(api.WebhookSlow, name, call, lead)
+		}
+		return d.observeCall(findingType, name, call, lead)
+	}
+}
+
+func classifyAdmission(err string) failedCall {
+	const lead = "failed to call webhook: "
+	if usual := lead + "Post "; strings.HasPrefix(usual, strings.TrimRight(err, ">.…")) { // the line is cut
+		return failedCall{knownError: knownError{cause: api.CauseOther}}
+	}
+	return classifyCall(strings.TrimPrefix(err, lead))
+}
+
+// failedOpenCompanion handles `<name>": <error>`.
+func (d *Detector) failedOpenCompanion(rest string) bool {
+	// Many may be kept, and each would keep its whole block of the log in memory.
+	const maxBytes = 1024
+	if d.openFailures.mainSeen || d.cutCalls || d.record.File() != "dispatcher.go" {
+		return true
+	}
+	name, err, _ := strings.Cut(strings.Clone(rest[:min(len(rest), maxBytes)]), `": `)
+	if call := classifyAdmission(firstLine(err)); err != "" && redact.IsName(name) && call.cause != api.CauseCallerGaveUp {
+		d.openFailures.keep(evidence.Observation{
+			Key: evidence.Key{Type: api.WebhookFailedOpen, Subject: name, Cause: call.cause}, Time: d.record.Time, Object: call.service(),
+			Evidence: constant(call.describe("failed calling webhook")),
+		}, maxCompanions)
+	}
+	return true
+}
+
+// admissionFault handles a failure inside the API server, with no call to describe.
+func admissionFault(findingType api.FindingType, what string) func(*Detector, string) bool {
+	return func(d *Detector, rest string) bool {
+		name, _, whole := strings.Cut(rest, ": ")
+		return whole && redact.IsName(name) &&
+			d.observe(evidence.Observation{Key: evidence.Key{Type: findingType, Subject: name, Cause: api.CauseOther}, Evidence: constant(what)})
+	}
+}
+
+func (d *Detector) admissionCancelled(rest string) bool {
+	name := strings.TrimSpace(firstLine(rest))
+	return redact.IsName(name) && d.observe(evidence.Observation{
+		Key:      evidence.Key{Type: api.WebhookSlow, Subject: name, Cause: api.CauseCallerGaveUp},
+		Evidence: constant("Context canceled when calling webhook"),
+	})
+}
+
+// conversionFailed handles what follows "conversion webhook for ":
+// <group>/<version>, Kind=<kind> failed: <error>, or "returned" and a complaint.
+func (d *Detector) conversionFailed(rest string) bool {
+	groupVersion, rest, _ := strings.Cut(rest, ", Kind=")
+	group, _, _ := strings.Cut(groupVersion, "/")
+	kind, outcome, _ := strings.Cut(rest, " ")
+	if !redact.IsName(group) || !redact.IsName(kind) {
+		return false
+	}
+	call := failedCall{knownError: knownError{"invalid response", api.CauseBadResponse}}
+	if err, failed := strings.CutPrefix(outcome, "failed: "); failed {
+		call = classifyCall(err)
+	}
+	// A failed list names the list's kind.
+	subject := strings.TrimSuffix(kind, "List") + "." + group
+	if call.cause == api.CauseCallerGaveUp {
+		return d.observeCall(api.WebhookSlow, subject, call, "conversion webhook failed")
+	}
+	return d.observeCall(api.ConversionWebhookFailed, subject, call, "conversion webhook failed")
+}
+
+func (d *Detector) webhookWait(wait trace.Wait) {
+	if d.isSlow(wait) && redact.IsName(wait.Webhook) {
+		d.observe(evidence.Observation{
+			Key:      evidence.Key{Type: api.WebhookSlow, Subject: wait.Webhook},
+			Latency:  wait.Duration,
+			Evidence: func() string { return fmt.Sprintf("Trace: %q took %s", wait.Step, wait.Duration) },
+		})
+	}
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/explain"
+	"loghealth.dev/loghealth/internal/instance"
+	"loghealth.dev/loghealth/internal/verdict"
+)
+
+// recentTimeout is how long one timeout casts doubt on etcd.
+const recentTimeout = 30 * time.Second
+
+// Advance moves time on to now: deadlines pass, and findings leave the window.
+// It returns the status then, with every finding.
+func (e *Engine) Advance(now time.Time) api.LogHealthReportStatus {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.advance(now)
+}
+
+func (e *Engine) advance(now time.Time) api.LogHealthReportStatus {
+	timing := e.timing(now)
+	saved := slices.ContainsFunc(e.present, func(s *server) bool { return s.saved })
+	// Until the pods are known, the states stay as they were.
+	if !saved && (!e.options.Pods || e.pods.listed) {
+		e.advanceStates(timing)
+	}
+
+	snapshot := verdict.Snapshot{
+		Policy: e.policy, Pods: e.podCoverage(timing),
+		AwaitingServers: !e.pods.tooFewSince.IsZero() && !e.pods.tooFewCounted,
+	}
+	behind := snapshot.Pods != nil && snapshot.Pods.Level == coverage.Pending && (len(e.present) == 0 || !e.pods.listed)
+	for _, s := range e.present {
+		covered := s.coverage(timing)
+		stream := covered.Stream().Level
+		s.log.wasRead = stream == coverage.Available || stream == coverage.Pending && s.log.wasRead
+		snapshot.Servers, behind = append(snapshot.Servers, covered), behind || stream == coverage.Pending
+	}
+
+	// A finding does not clear while the lines that would renew it are about to be read.
+	if !behind || e.windowEnd.IsZero() {
+		e.windowEnd = now
+	}
+	e.ledger.Advance(e.windowEnd)
+	if !saved {
+		e.ledger.Expire(now.Add(-e.policy.Spec.Retention.Duration))
+	}
+	snapshot.Findings = e.ledger.Findings()
+	explain.Sort(snapshot.Findings)
+	timingOut := e.isTimingOut(snapshot.Findings, now)
+	for i := range snapshot.Servers {
+		snapshot.Servers[i].TimingOut = timingOut
+	}
+
+	e.verdicts = verdict.Judge(&snapshot, e.verdicts, now)
+	return e.status(&snapshot, now)
+}
+
+func (e *Engine) timing(now time.Time) coverage.Timing {
+	return coverage.Timing{Now: now, Window: e.policy.Window(), StartupDeadline: e.policy.StartupDeadline()}
+}
+
+func (e *Engine) isTimingOut(findings []api.Finding, now time.Time) bool {
+	return slices.ContainsFunc(findings, func(f api.Finding) bool {
+		return f.Type == api.RequestTimeout && !f.Muted && (f.Active || now.Sub(f.LastSeen.Time) < min(recentTimeout, e.policy.Window()))
+	})
+}
+
+// advanceStates renews the findings that describe a state, and ends the others.
+func (e *Engine) advanceStates(timing coverage.Timing) {
+	var ongoing []evidence.Key
+	for _, s := range e.present {
+		ongoing = append(ongoing, s.advance(timing)...)
+	}
+	if e.options.Pods {
+		if key, missing := e.judgeHeadcount(timing.Now); missing {
+			ongoing = append(ongoing, key)
+		}
+	}
+	e.ledger.SetOngoing(ongoing)
+}
+
+// advance judges the server's start and its latest exit, and returns the problems that last.
+func (s *server) advance(timing coverage.Timing) []evidence.Key {
+	s.countGaps(func() { s.log.Advance(s.instance.Container.Started, timing.Now) })
+	covered := s.coverage(timing)
+	stream := covered.Stream()
+	if s.pod != nil {
+		s.instance.JudgeExit(s.pod, stream.Level == coverage.Pending && stream.Reason != api.ReasonNotRunning, s.count)
+	}
+	if !s.hasStarts() {
+		return nil
+	}
+	if !s.log.Connecting() {
+		s.catchUp()
+	}
+
+	facts := instance.Facts{
+		Now: timing.Now, Deadline: timing.StartupDeadline, Pod: s.pod,
+		LogRead: stream.Level == coverage.Available, LogPending: stream.Level == coverage.Pending, LogConnecting: s.log.Connecting(),
+		GapUntil: s.log.GapUntil, ReadyAt: s.probe.ReadyAt,
+	}
+	if s.probe.InTransition {
+		facts.WaitingFor = strings.Join(s.probe.Readiness.Failing, ", ")
+	}
+	before := s.instance.State
+	s.instance.Advance(&facts, s.count)
+	if s.instance.State == api.StartupStateComplete && before != s.instance.State {
+		s.probe.Started(timing.Now)
+	}
+
+	key, lasts := s.instance.Problem()
+	if !lasts {
+		return nil
+	}
+	key.Subject = s.id.Name
+	return []evidence.Key{key}
+}

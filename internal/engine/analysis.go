@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/ledger"
+	"loghealth.dev/loghealth/internal/logline"
+)
+
+const maxStarts = 1024
+
+// Analysis is a status with what a person at a terminal wants beside it.
+type Analysis struct {
+	// Status lists every finding; see Fit.
+	Status api.LogHealthReportStatus
+	// From and To are the times of the earliest and the latest record.
+	From, To time.Time
+	// Bursts says when the events of each of Status.Findings happened, by index.
+	Bursts [][]ledger.Burst
+	// Starts are the times at which any server started, in order.
+	Starts []time.Time
+	Counts logline.Counts
+}
+
+// Analysis is Advance for an Engine that keeps a timeline.
+func (e *Engine) Analysis(now time.Time) Analysis {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := Analysis{Status: e.advance(now), Counts: e.totals.Counts}
+	for i := range a.Status.Findings {
+		a.Bursts = append(a.Bursts, e.ledger.Bursts(evidence.KeyOf(&a.Status.Findings[i])))
+	}
+	var all extent
+	for _, s := range e.present {
+		own := &s.log.extent
+		a.Starts = append(a.Starts, own.starts...)
+		if !own.first.IsZero() {
+			all.add(own.first)
+			all.add(own.last)
+		}
+	}
+	a.From, a.To = all.first, all.last
+	slices.SortFunc(a.Starts, time.Time.Compare)
+	return a
+}
+
+// extent is the time that a log's records span, and the starts within it.
+type extent struct {
+	// since leaves earlier events out, of the findings too.
+	since       time.Time
+	first, last time.Time
+	starts      []time.Time
+}
+
+func (x *extent) add(at time.Time) {
+	// Comparing whole seconds first spares most records the rest.
+	switch {
+	case at.Unix() < x.last.Unix() && at.Unix() > x.first.Unix(), at.Before(x.since):
+	case x.last.IsZero():
+		x.first, x.last = at, at
+	case at.After(x.last):
+		x.last = at
+	case at.Before(x.first):
+		x.first = at
+	}
+}
+
+func (x *extent) addStart(at time.Time) {
+	if len(x.starts) < maxStarts && !at.Before(x.since) {
+		x.starts = append(x.starts, at)
+	}
+}
+
+func (x *extent) shift(by time.Duration) {
+	x.first, x.last = x.first.Add(by), x.last.Add(by)
+	for i := range x.starts {
+		x.starts[i] = x.starts[i].Add(by)
+	}
+}

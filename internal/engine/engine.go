@@ -1,0 +1,104 @@
+// Package engine owns the state of one report, for the operator and for every
+// command alike. Sources hand it evidence, and it gives back a status.
+//
+// It has no client, no clock and no goroutine: every time is an argument. An
+// Engine is safe for concurrent use.
+package engine
+
+import (
+	"sync"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/ledger"
+	"loghealth.dev/loghealth/internal/logline"
+	"loghealth.dev/loghealth/internal/policy"
+	"loghealth.dev/loghealth/internal/verdict"
+)
+
+// Options say what an Engine is used for.
+type Options struct {
+	// Pods says that the servers are the pods which the spec targets. Otherwise a
+	// server exists from when its log is opened.
+	Pods bool
+	// Timeline keeps when each event happened, for Analysis.
+	Timeline bool
+}
+
+// Totals counts how the reading of a report's logs has gone since the process started.
+type Totals struct {
+	logline.Counts
+	Gaps, Reconnects int64
+}
+
+// Engine keeps the verdicts of one report.
+type Engine struct {
+	options Options
+	changed chan struct{}
+
+	mu     sync.Mutex
+	policy *policy.Policy
+	ledger *ledger.Ledger
+	totals Totals
+
+	// servers includes those whose pods have gone; present has the others, by name.
+	servers map[evidence.ServerID]*server
+	present []*server
+	pods    podList
+
+	// windowEnd is the latest time at which no log was about to be read.
+	windowEnd time.Time
+	verdicts  verdict.Verdicts
+	// stored is a restored status, whose instances stand in until the pods have been listed.
+	stored *api.LogHealthReportStatus
+}
+
+// New returns an Engine that has no evidence yet.
+func New(p *policy.Policy, options Options, now time.Time) *Engine {
+	return &Engine{
+		options: options, changed: make(chan struct{}, 1),
+		policy: p, ledger: ledger.New(p, options.Timeline),
+		servers: map[evidence.ServerID]*server{}, pods: podList{opened: now},
+	}
+}
+
+// Changed receives a value when evidence has come that may change a verdict.
+func (e *Engine) Changed() <-chan struct{} { return e.changed }
+
+func (e *Engine) notify() {
+	select {
+	case e.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Policy returns the policy in effect.
+func (e *Engine) Policy() *policy.Policy {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.policy
+}
+
+// SetPolicy applies an edited spec. Findings are kept, and judged anew.
+func (e *Engine) SetPolicy(p *policy.Policy, now time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	before := e.policy
+	e.policy = p
+	e.ledger.SetPolicy(p)
+	for _, s := range e.servers {
+		s.detector.Config = p.Detection
+	}
+	if p.Target() != before.Target() {
+		e.retarget(p.Scope() != before.Scope(), now)
+	}
+	e.notify()
+}
+
+// Totals returns the counts for the operator's own metrics.
+func (e *Engine) Totals() Totals {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.totals
+}

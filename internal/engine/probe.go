@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/detect/metrics"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+// serverProbe is what the probe has seen of one process.
+type serverProbe struct {
+	coverage.Probe
+	// sink is the only one whose calls count.
+	sink     *probeSink
+	detector metrics.Detector
+	version  string
+}
+
+// OpenProbe returns the sink for a new probe of a server. Any earlier one is closed, and what it saw is forgotten.
+func (e *Engine) OpenProbe(id evidence.ServerID, now time.Time) evidence.ProbeSink {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := e.open(id, now)
+	s.probe = serverProbe{Probe: coverage.Probe{Opened: now}, sink: &probeSink{s}}
+	return s.probe.sink
+}
+
+// probeSink is an evidence.ProbeSink.
+type probeSink struct{ server *server }
+
+// use runs change under the Engine's lock, unless the sink is closed. change reports whether a verdict may have changed.
+func (k *probeSink) use(change func(*server) bool) {
+	e := k.server.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if k.server.probe.sink == k && e.policy.Spec.Probe == api.ProbeAuto && change(k.server) {
+		e.notify()
+	}
+}
+
+func (k *probeSink) Readiness(r evidence.Readiness) {
+	k.use(func(s *server) bool {
+		p, state := &s.probe, s.instance.State
+		wasReady := p.Readiness.Ready()
+		p.SetReadiness(r, state != api.StartupStateComplete && state != api.StartupStateUnknown)
+		p.detector.EtcdCheck(p.EtcdFailing(), r.Time, s.count)
+		return !wasReady || !r.Ready()
+	})
+}
+
+func (k *probeSink) Latencies(l evidence.Latencies) {
+	k.use(func(s *server) bool {
+		p := &s.probe
+		p.SetLatencies(&l)
+		p.version = cmp.Or(l.Version, p.version)
+		if !s.tracesOn() {
+			p.detector.Latencies(&l, s.count)
+		}
+		return true
+	})
+}

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/checkpoint"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/detect/apiserver"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/instance"
+	"loghealth.dev/loghealth/internal/ledger"
+	"loghealth.dev/loghealth/internal/verdict"
+)
+
+// Restore continues a new Engine from a stored status. It returns an error if the
+// status has a checkpoint that cannot be used. The findings are kept all the
+// same, and the logs are then read again without counting what they already hold.
+func (e *Engine) Restore(status *api.LogHealthReportStatus, now time.Time) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c, err := checkpoint.Decode(status.Checkpoint)
+	e.verdicts = verdict.Verdicts{Conditions: status.Conditions, Summary: status.Summary, WaitingSince: c.Report.WaitingSince}
+	e.stored = &api.LogHealthReportStatus{Instances: status.Instances, Servers: cmp.Or(status.Servers, "0/0")}
+	e.windowEnd, e.pods.target = c.Report.WindowEnd, c.Report.Target
+	e.pods.tooFewSince, e.pods.tooFewCounted = c.Report.TooFewSince, c.Report.TooFewCounted
+	for i := range c.Servers {
+		e.serverFor(evidence.ServerID(c.Servers[i].ID), now).restore(&c.Servers[i])
+	}
+
+	e.ledger.Evicted, e.ledger.EvictedAt = status.OmittedFindings, cmp.Or(c.EvictedAt, status.LastEvaluatedTime.Time)
+	e.ledger.Restore(status.Findings, func(finding *api.Finding) *ledger.Detail {
+		if err != nil {
+			return nil
+		}
+		stored := c.Findings[checkpoint.FindingID(finding)]
+		if stored.Scope == "" && !stored.Untargeted {
+			stored.Scope = c.Scope()
+		}
+		return &ledger.Detail{Seconds: stored.Seconds(), Scope: stored.Scope, Untargeted: stored.Untargeted, CountedUntil: stored.CountedUntil}
+	})
+	if e.isRetargeting() {
+		e.retarget(c.Scope() != e.policy.Scope(), now)
+	}
+
+	switch {
+	case err == nil: // without a checkpoint these are counted afresh
+		for _, u := range status.Unrecognized {
+			e.ledger.Unrecognized.Add(u.Location, u.Message, u.Count, u.LastSeen.Time)
+		}
+	case status.Checkpoint != "":
+		return fmt.Errorf("discarding the checkpoint: %w", err)
+	}
+	return nil
+}
+
+func (s *server) restore(stored *checkpoint.Server) {
+	state, log, run := &stored.State, &stored.Log, &stored.Log.Run
+	s.departed, s.untargeted = state.Departed, state.Untargeted
+	s.log.wasRead, s.log.sawUnparsed, s.log.Ended, s.log.truncated = state.WasRead, state.SawUnparsed, state.LogEnded, state.Truncated
+	s.log.Gaps, s.log.GapUntil, s.log.Discontinuity = state.Gaps, state.GapUntil, (*coverage.Discontinuity)(state.Discontinuity)
+	if state.Resume != nil {
+		s.log.resume = state.Resume
+	}
+	s.detector.State = apiserver.State{
+		IsAPIServer: log.IsAPIServer, HasOtherComponent: log.HasOtherComponent, MayBeAPIServer: log.MayBeAPIServer,
+		Process: apiserver.Process{Version: run.Version, TracesOn: run.TracesOn, EtcdClientLogs: run.EtcdClientLogs},
+		PanicAt: log.PanicAt, TransformErrAt: log.TransformErrAt,
+	}
+	s.instance = instance.Instance{
+		State: cmp.Or(state.Startup, api.StartupStateUnknown), Starts: log.Starts, FirstAttempt: log.FirstAttempt,
+		FailingWith: log.FailingWith, ShutdownAt: log.ShutdownAt,
+		Container:  instance.Container{Started: state.ContainerStarted, HasPredecessor: state.HasPredecessor, LastReady: state.ReadyContainer},
+		JudgedExit: evidence.Exit{ContainerID: state.ExitID, Finished: state.ExitAt, Ordinal: state.ExitOrdinal},
+		Run: instance.Run{
+			Began: run.Began, Latest: run.Latest, Opening: evidence.EventKind(run.Opening), FailedAt: run.FailedAt,
+			Stopping: run.Stopping, Closed: run.Closed, EtcdEndpoint: run.EtcdEndpoint, EtcdCause: run.EtcdCause, WaitingFor: run.WaitingFor,
+		},
+	}
+	for _, m := range run.Milestones {
+		s.instance.Run.Milestones = append(s.instance.Run.Milestones, api.Milestone(m))
+	}
+	switch {
+	case run.Complete && run.FailedAt.IsZero():
+		s.instance.State = api.StartupStateComplete
+	case s.instance.State == api.StartupStateComplete:
+		s.instance.State = api.StartupStateUnknown
+	}
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/detect/apiserver"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/instance"
+	"loghealth.dev/loghealth/internal/ledger"
+)
+
+// server joins the evidence about one API server. The Engine's lock guards it.
+type server struct {
+	id     evidence.ServerID
+	engine *Engine
+	// ledger is the Engine's, except while a saved log is being read.
+	ledger *ledger.Ledger
+	// saved is set for a log from the past.
+	saved bool
+
+	// pod is nil if the server has none.
+	pod *evidence.Pod
+	// departed is when its pod disappeared, and untargeted is set if the spec left it instead.
+	departed   time.Time
+	untargeted bool
+
+	instance instance.Instance
+	detector *apiserver.Detector
+	log      serverLog
+	probe    serverProbe
+}
+
+func (e *Engine) newServer(id evidence.ServerID, l *ledger.Ledger, now time.Time) *server {
+	s := &server{id: id, engine: e, ledger: l, instance: instance.New()}
+	s.log.Opened, s.probe.Opened = now, now
+	s.detector = apiserver.New(e.policy.Detection, (*detectorSink)(s))
+	return s
+}
+
+func (s *server) setPod(pod *evidence.Pod, now time.Time) {
+	if s.pod == nil || !s.departed.IsZero() {
+		s.log.Opened, s.probe.Opened = now, now
+	}
+	s.pod, s.departed, s.untargeted = pod, time.Time{}, false
+	s.instance.SetPod(pod)
+}
+
+// depart closes the server's sinks. Its place in the log is kept, in case the pod comes back.
+func (s *server) depart(untargeted bool, now time.Time) {
+	s.untargeted = s.untargeted || untargeted
+	if !s.departed.IsZero() {
+		return
+	}
+	log := &s.log
+	readToTheEnd := !log.Connecting() && (log.Failure == nil || log.Failure.Reason == api.ReasonNotRunning)
+	s.departed, s.probe = now, serverProbe{}
+	log.Coverage, log.Ended, log.sink = evidence.Coverage{}, readToTheEnd && !untargeted, nil
+}
+
+// catchUp follows the pod to a container that the log has shown no start of.
+func (s *server) catchUp() {
+	if s.instance.CatchUp() {
+		s.detector.Restarted()
+	}
+}
+
+func (s *server) origin() ledger.Origin {
+	return ledger.Origin{Scope: s.id.Namespace + "/" + s.id.Container, Name: s.id.Name}
+}
+
+// count adds a finding of this server's, and list does so without counting it toward a threshold.
+func (s *server) count(o *evidence.Observation) { s.ledger.Count(s.complete(o), s.origin()) }
+func (s *server) list(o *evidence.Observation)  { s.ledger.List(s.complete(o), s.origin()) }
+
+// complete adds what a detector does not know: the server's name and its pod.
+func (s *server) complete(o *evidence.Observation) *evidence.Observation {
+	kind := catalog.KindOf(o.Type)
+	if kind.NamesServer {
+		o.Subject = s.id.Name
+	}
+	if kind.InServer && s.pod != nil {
+		o.Object = api.ObjectReference{Kind: api.KindPod, Namespace: s.id.Namespace, Name: s.id.Name, Container: s.id.Container}
+	}
+	s.log.news = true
+	return o
+}
+
+func (s *server) version() string {
+	version := cmp.Or(s.detector.State.Process.Version, s.probe.version)
+	if version == "" && s.pod != nil {
+		return s.pod.Version
+	}
+	return version
+}
+
+func (s *server) tracesOn() bool {
+	return s.detector.State.Process.TracesOn || s.pod != nil && s.pod.TracesOn || evidence.VersionLogsTraces(s.version())
+}
+
+// isOtherProgram reports whether the lines that were read are not an API server's.
+func (s *server) isOtherProgram() bool {
+	switch state := &s.detector.State; {
+	case state.IsAPIServer:
+		return false
+	case state.HasOtherComponent, s.pod == nil:
+		return true
+	case s.instance.FailingWith != "":
+		return false
+	case s.log.sawUnparsed && s.instance.Run.Latest.IsZero():
+		return s.pod.WasReady // a wrapper script may talk before the server does
+	}
+	// A quiet log proves nothing, so the pod decides.
+	return !s.log.Connecting() && s.log.Failure == nil && !s.pod.NamesAPIServer
+}
+
+// hasStarts reports whether the starts that the log shows, if any, are an API server's.
+// With no pod, a fatal error is judged even if no line has told which program it was.
+func (s *server) hasStarts() bool {
+	if s.pod == nil {
+		return !s.detector.State.IsForeign()
+	}
+	return s.pod.HasContainer() && !s.isOtherProgram()
+}
+
+func (s *server) startup() api.Startup {
+	if !s.hasStarts() {
+		return api.Startup{State: api.StartupStateUnknown}
+	}
+	return s.instance.Status()
+}
+
+func (s *server) coverage(timing coverage.Timing) coverage.Server {
+	c := coverage.Server{
+		Timing: timing, Name: s.id.Name, Saved: s.saved, Pod: s.pod, Log: s.log.Log,
+		Startup: api.StartupStateUnknown, Phase: s.instance.Phase(),
+		OtherProgram: s.isOtherProgram(), TracesOn: s.tracesOn(), KnownVersion: s.version() != "",
+	}
+	if s.hasStarts() {
+		c.Startup = s.instance.State
+	}
+	if !s.saved && s.engine.policy.Spec.Probe == api.ProbeAuto {
+		c.Probe = new(s.probe.Probe)
+	}
+	return c
+}

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/verdict"
+)
+
+// status lays out a snapshot, and the verdicts that were drawn from it.
+func (e *Engine) status(snapshot *verdict.Snapshot, now time.Time) api.LogHealthReportStatus {
+	status := api.LogHealthReportStatus{
+		ObservedGeneration: e.policy.Generation, LastEvaluatedTime: metav1.NewTime(now),
+		Summary: e.verdicts.Summary, Conditions: e.verdicts.Conditions, Coverage: coverage.Status(snapshot.Pods, snapshot.Servers),
+		Findings: snapshot.Findings, OmittedFindings: e.ledger.Evicted, Unrecognized: e.ledger.Unrecognized.Commonest(),
+	}
+	if e.stored != nil && snapshot.Pods != nil && snapshot.Pods.Level == coverage.Pending {
+		status.Instances, status.Servers = e.stored.Instances, e.stored.Servers
+		return status
+	}
+	readable := 0
+	for i, s := range e.present {
+		instance := s.status(snapshot.Servers[i].Stream())
+		if instance.Stream == api.StreamStreaming || instance.Stream == api.StreamRead {
+			readable++
+		}
+		status.Instances = append(status.Instances, instance)
+	}
+	status.Servers = fmt.Sprintf("%d/%d", readable, max(e.pods.found, len(e.present)))
+	return status
+}
+
+func (s *server) status(stream coverage.Assessment) api.Instance {
+	instance := api.Instance{
+		Name: s.id.Name, Version: s.version(), Stream: s.streamState(stream), Restarts: max(s.instance.Starts-1, 0),
+		Gaps: s.log.Gaps, Truncated: s.log.truncated, Startup: s.startup(),
+	}
+	if s.pod != nil {
+		instance.Node, instance.Restarts = s.pod.Node, s.pod.Restarts
+	}
+	return instance
+}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/checkpoint"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+// Store is Advance for a status that is to be written. stored is whole cut to
+// size, with the checkpoint that goes with exactly its findings.
+func (e *Engine) Store(now time.Time) (whole, stored api.LogHealthReportStatus, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	whole = e.advance(now)
+	stored = whole
+	err = fit(&stored, e.checkpoint)
+	return whole, stored, err
+}
+
+func (e *Engine) checkpoint(listed []api.Finding) (string, error) {
+	c := checkpoint.Checkpoint{
+		Report: checkpoint.Report{
+			Target: e.pods.target, WindowEnd: e.windowEnd, TooFewSince: e.pods.tooFewSince, TooFewCounted: e.pods.tooFewCounted,
+			WaitingSince: e.verdicts.WaitingSince,
+		},
+		EvictedAt: e.ledger.EvictedAt, Findings: map[uint32]checkpoint.Finding{},
+	}
+	for _, s := range e.servers {
+		state, err := s.storedState()
+		if err != nil {
+			return "", err
+		}
+		c.Servers = append(c.Servers, checkpoint.Server{ID: checkpoint.ServerID(s.id), State: state, Log: s.storedLog()})
+	}
+	slices.SortFunc(c.Servers, func(a, b checkpoint.Server) int {
+		return cmp.Or(cmp.Compare(a.ID.Name, b.ID.Name), cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Container, b.ID.Container))
+	})
+	for i := range listed {
+		d := e.ledger.Detail(evidence.KeyOf(&listed[i]), e.windowEnd)
+		c.Findings[checkpoint.FindingID(&listed[i])] = checkpoint.Finding{
+			Steps: checkpoint.Steps(d.Seconds), Scope: d.Scope, Untargeted: d.Untargeted, CountedUntil: d.CountedUntil,
+		}
+	}
+	return c.Encode()
+}
+
+func (s *server) storedState() (state checkpoint.ServerState, err error) {
+	log, i := &s.log, &s.instance
+	state = checkpoint.ServerState{
+		WasRead: log.wasRead, SawUnparsed: log.sawUnparsed, LogEnded: log.Ended, Departed: s.departed, Untargeted: s.untargeted,
+		ContainerStarted: i.Container.Started, HasPredecessor: i.Container.HasPredecessor, ReadyContainer: i.Container.LastReady, Startup: i.State,
+		ExitID: i.JudgedExit.ContainerID, ExitAt: i.JudgedExit.Finished, ExitOrdinal: i.JudgedExit.Ordinal,
+		Gaps: log.Gaps, GapUntil: log.GapUntil, Discontinuity: (*checkpoint.Discontinuity)(log.Discontinuity), Truncated: log.truncated,
+	}
+	if log.resume != nil {
+		state.Resume, err = json.Marshal(log.resume)
+	}
+	return state, err
+}
+
+func (s *server) storedLog() checkpoint.Log {
+	i, run, d := &s.instance, &s.instance.Run, &s.detector.State
+	log := checkpoint.Log{
+		IsAPIServer: d.IsAPIServer, HasOtherComponent: d.HasOtherComponent, MayBeAPIServer: d.MayBeAPIServer,
+		Starts: i.Starts, FirstAttempt: i.FirstAttempt, FailingWith: i.FailingWith, ShutdownAt: i.ShutdownAt,
+		PanicAt: d.PanicAt, TransformErrAt: d.TransformErrAt,
+		Run: checkpoint.Run{
+			Began: run.Began, Latest: run.Latest, Opening: uint8(run.Opening), FailedAt: run.FailedAt, Stopping: run.Stopping, Closed: run.Closed,
+			Version: d.Process.Version, TracesOn: d.Process.TracesOn, EtcdClientLogs: d.Process.EtcdClientLogs,
+			EtcdEndpoint: run.EtcdEndpoint, EtcdCause: run.EtcdCause, WaitingFor: run.WaitingFor, Complete: i.State == api.StartupStateComplete,
+		},
+	}
+	for _, m := range run.Milestones {
+		log.Run.Milestones = append(log.Run.Milestones, checkpoint.Milestone(m))
+	}
+	return log
+}

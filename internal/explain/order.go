@@ -1,0 +1,98 @@
+// Package explain puts causes before their effects, so that the first finding is the likely root.
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
+)
+
+// rules compare two findings. The first that tells them apart decides. The order
+// of active findings depends on no count, so that the summary does not flap.
+var rules = []func(a, b *api.Finding) int{
+	activeFirst,
+	mutedLast,
+	causesBeforeEffects,
+	tellingCausesFirst,
+	earlierEpisodeFirst,
+	commonerFirst,
+	byName,
+}
+
+// Sort puts the worst finding first.
+func Sort(findings []api.Finding) {
+	slices.SortFunc(findings, func(a, b api.Finding) int {
+		for _, rule := range rules {
+			if order := rule(&a, &b); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+}
+
+func activeFirst(a, b *api.Finding) int { return trueFirst(a.Active, b.Active) }
+
+func mutedLast(a, b *api.Finding) int { return trueFirst(!a.Muted, !b.Muted) }
+
+func causesBeforeEffects(a, b *api.Finding) int {
+	return cmp.Compare(catalog.Rank(a.Type), catalog.Rank(b.Type))
+}
+
+// tellingCausesFirst prefers a full database to the timeouts beside it.
+func tellingCausesFirst(a, b *api.Finding) int {
+	vagueness := func(cause api.Cause) int {
+		switch cause {
+		case api.CauseQuotaExceeded, api.CauseStalled, api.CauseOOMKilled:
+			return 0
+		case api.CauseTimeout, api.CauseHealthCheckFailed:
+			return 2
+		case api.CauseOther:
+			return 3
+		}
+		return 1
+	}
+	if !a.Active {
+		return 0
+	}
+	return cmp.Compare(vagueness(a.Cause), vagueness(b.Cause))
+}
+
+// earlierEpisodeFirst goes by the present outage alone: one of yesterday did not cause today's.
+func earlierEpisodeFirst(a, b *api.Finding) int {
+	if !a.Active {
+		return 0
+	}
+	return cmp.Compare(episodeStart(a).Unix(), episodeStart(b).Unix())
+}
+
+func episodeStart(f *api.Finding) time.Time {
+	if n := len(f.Episodes); n > 0 {
+		return f.Episodes[n-1].FirstSeen.Time
+	}
+	return f.FirstSeen.Time
+}
+
+func commonerFirst(a, b *api.Finding) int {
+	if a.Active {
+		return 0
+	}
+	return cmp.Compare(b.Count, a.Count)
+}
+
+func byName(a, b *api.Finding) int {
+	return cmp.Or(cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.Cause, b.Cause))
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

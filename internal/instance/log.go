@@ -1,0 +1,114 @@
+package instance
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+const (
+	// etcdDialTimeout is how long a starting server waits for etcd before it exits.
+	etcdDialTimeout = 20 * time.Second
+	// oneExit bounds the time between the lines with which one process dies.
+	oneExit = 2 * time.Second
+)
+
+// Apply takes an event of the log.
+func (i *Instance) Apply(event *evidence.Event, emit Emit) {
+	switch event.Kind {
+	case evidence.LoggedFlags, evidence.LoggedHost, evidence.LoggedVersion:
+		i.open(event)
+	case evidence.ReachedMilestone:
+		i.Run.reach(event.Milestone, event.Time)
+	case evidence.FailedChecks:
+		i.Run.WaitingFor = event.Checks
+	case evidence.BeganShutdown:
+		i.Run.Stopping, i.ShutdownAt = true, event.Time
+	case evidence.ClosedListener:
+		i.Run.Closed = true
+	case evidence.FailedStart, evidence.Exited, evidence.RefusedArguments:
+		i.fail(event, emit)
+	}
+}
+
+// open takes one of a start's first lines. One that the run is already past begins the next run.
+func (i *Instance) open(event *evidence.Event) {
+	run := &i.Run
+	inOrder := run.Opening < event.Kind || event.Kind == evidence.LoggedFlags && run.Opening == event.Kind
+	if run.startSeen() && !run.failed() && len(run.Milestones) == 0 && inOrder {
+		run.Opening = event.Kind
+		return
+	}
+	if !i.Phase().Starting() {
+		i.FirstAttempt = event.Time
+	}
+	i.begin(Run{Began: event.Time, Opening: event.Kind})
+	i.Starts++
+}
+
+func (r *Run) reach(name api.MilestoneName, at time.Time) {
+	if r.has(name) {
+		return
+	}
+	var after time.Duration
+	if r.startSeen() {
+		after = max(at.Sub(r.Began), 0).Round(time.Millisecond)
+	}
+	r.Milestones = append(r.Milestones, api.Milestone{Name: name, After: metav1.Duration{Duration: after}})
+}
+
+func (i *Instance) fail(event *evidence.Event, emit Emit) {
+	if i.Run.failed() && event.Time.Sub(i.Run.FailedAt).Abs() < oneExit {
+		return // the process has only just said why it ends
+	}
+	// These come from a new process that failed before its first line.
+	if event.Kind == evidence.RefusedArguments && !i.Phase().Starting() || event.Kind == evidence.Exited && i.started() {
+		i.begin(Run{Began: event.Time})
+		i.Starts++
+	}
+	run, cause := &i.Run, event.Cause
+	switch {
+	case cause != "":
+	case run.has(api.MilestoneServing):
+		cause = api.CauseOther
+	default:
+		cause = api.CauseInvalidConfiguration
+	}
+	run.FailedAt, i.FailingWith = event.Time, cause
+	if i.State == api.StartupStateComplete {
+		i.State = api.StartupStateUnknown
+	}
+
+	o := evidence.Observation{Source: api.SourceLog, Time: event.Time, Count: 1, Evidence: event.Evidence}
+	if cause == api.CauseEtcdUnreachable {
+		etcd := o
+		etcd.Key = evidence.Key{Type: api.EtcdError, Subject: cmp.Or(run.EtcdEndpoint, evidence.EtcdSubject), Cause: cmp.Or(run.EtcdCause, api.CauseUnreachable)}
+		etcd.Lasted = etcdDialTimeout
+		emit(&etcd)
+	}
+	o.Key = evidence.Key{Type: api.StartupFailed, Cause: cause}
+	emit(&o)
+}
+
+// Observe takes a problem that the log shows, and reports whether an ordinary
+// start or shutdown causes it. etcd and a KMS plugin start and stop beside the
+// API server in no order, and APIServices are resolved late.
+func (i *Instance) Observe(key evidence.Key) (expected bool) {
+	switch {
+	case key.Type == api.EtcdError:
+		phase := i.Phase()
+		if phase == evidence.PhaseInitializing {
+			i.Run.EtcdEndpoint, i.Run.EtcdCause = key.Subject, key.Cause
+		}
+		return key.Cause != api.CauseQuotaExceeded && (phase == evidence.PhaseInitializing || phase == evidence.PhaseStopping)
+	case key.Type == api.EncryptionFailed && key.Cause == api.CauseKMSUnreachable:
+		return i.Phase().Starting() || i.Run.Stopping
+	case key.Type == api.APIServiceUnavailable:
+		return i.Phase().Starting()
+	}
+	return false
+}

@@ -1,0 +1,191 @@
+// Package ledger sums up observations as findings and their episodes, in bounded memory.
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/policy"
+	"loghealth.dev/loghealth/internal/redact"
+)
+
+// Ledger holds the findings of one report.
+type Ledger struct {
+	// Unrecognized counts the errors that no detector knows.
+	Unrecognized Unrecognized
+	// Evicted counts the findings that were dropped for lack of room, last at EvictedAt.
+	Evicted   int64
+	EvictedAt time.Time
+
+	policy       *policy.Policy
+	keepTimeline bool
+
+	entries map[evidence.Key]*entry
+	// latest saves a lookup, since like events come in runs.
+	latest  *entry
+	perType map[api.FindingType]int
+	tallies map[evidence.Key]*tally
+}
+
+// Origin is the server that an observation is about.
+type Origin struct {
+	// Scope is the policy's, which gives Name its meaning.
+	Scope, Name string
+}
+
+// New returns an empty Ledger. Only one that keeps a timeline has Bursts.
+func New(p *policy.Policy, keepTimeline bool) *Ledger {
+	return &Ledger{
+		Unrecognized: Unrecognized{}, policy: p, keepTimeline: keepTimeline,
+		entries: map[evidence.Key]*entry{}, perType: map[api.FindingType]int{}, tallies: map[evidence.Key]*tally{},
+	}
+}
+
+// Count lists an observation, and counts it toward its threshold.
+func (l *Ledger) Count(o *evidence.Observation, origin Origin) {
+	e, last := l.list(o, origin), o.Time.Unix()
+	for second := last - int64(o.Lasted/time.Second); second <= last; second++ {
+		e.addSecond(second)
+	}
+}
+
+// List lists an observation, but counts it toward no threshold.
+func (l *Ledger) List(o *evidence.Observation, origin Origin) { l.list(o, origin) }
+
+func (l *Ledger) list(o *evidence.Observation, origin Origin) *entry {
+	e := l.latest
+	if e == nil || e.key() != o.Key {
+		e = l.entries[o.Key]
+	}
+	if e == nil {
+		// The subject is part of a block of the log, which must not stay in memory for its sake.
+		e = l.insert(&api.Finding{
+			Type: o.Type, Subject: strings.Clone(o.Subject), Cause: o.Cause, Source: o.Source,
+			FirstSeen: metav1.NewTime(o.Time), LastSeen: metav1.NewTime(o.Time),
+		})
+	}
+	l.latest = e
+	if e.untargeted {
+		// What the servers of an earlier target did must not count against these.
+		e.untargeted, e.seconds, e.Instances, e.Hint = false, nil, nil, ""
+		l.link(e)
+	}
+	e.scope = origin.Scope
+
+	count := o.Count
+	switch {
+	case o.Time.Before(e.countedUntil):
+		count = 0
+	case e.Count == 0:
+		count = max(count, 1) // a state that was under way before it was listed
+	}
+	if l.outdates(e, o) {
+		l.describe(e, o)
+	}
+	e.add(o.Time, count, l.policy.Window())
+	e.addInstance(origin.Name)
+	if l.keepTimeline && count > 0 {
+		e.timeline.add(o.Time.Unix(), count)
+	}
+	return e
+}
+
+// outdates reports whether an observation describes its finding better: it is
+// the slowest, the first of an episode, or the latest word on a state.
+func (l *Ledger) outdates(e *entry, o *evidence.Observation) bool {
+	if e.Hint == "" || o.Source != e.Source {
+		return true
+	}
+	if o.Latency > 0 {
+		return e.MaxLatency == nil || o.Latency > e.MaxLatency.Duration
+	}
+	elapsed := o.Time.Unix() - e.LastSeen.Unix()
+	return elapsed > int64(l.policy.Window()/time.Second) || elapsed > 0 && e.kind.IsState()
+}
+
+func (l *Ledger) describe(e *entry, o *evidence.Observation) {
+	if o.Latency > 0 && (e.MaxLatency == nil || o.Latency > e.MaxLatency.Duration) {
+		e.MaxLatency = &metav1.Duration{Duration: o.Latency}
+	}
+	if o.Source != e.Source || e.Type == api.RuleMatched {
+		e.Source = o.Source
+		l.link(e)
+	}
+	if e.Type != api.RuleMatched {
+		e.Evidence = strings.Clone(redact.Printable(o.Evidence(), api.MaxTextLength))
+		e.Object = o.Object
+		e.Object.Namespace, e.Object.Name = strings.Clone(o.Object.Namespace), strings.Clone(o.Object.Name)
+		e.Hint = catalog.NextStep(&e.Finding).String()
+	}
+}
+
+// SetOngoing names the states that last, which makes their findings active. All others are over.
+func (l *Ledger) SetOngoing(keys []evidence.Key) {
+	for key, e := range l.entries {
+		e.ongoing = slices.Contains(keys, key)
+	}
+}
+
+// Advance decides which findings are active in the window that ends at end.
+func (l *Ledger) Advance(end time.Time) {
+	for _, e := range l.entries {
+		e.advance(end)
+	}
+}
+
+// Findings returns a copy of the findings, in no order.
+func (l *Ledger) Findings() []api.Finding {
+	var findings []api.Finding
+	for _, e := range l.entries {
+		findings = append(findings, e.finding())
+	}
+	return findings
+}
+
+// Bursts says when a finding's events happened.
+func (l *Ledger) Bursts(key evidence.Key) []Burst { return l.entries[key].timeline.bursts() }
+
+// SetPolicy judges what has been seen anew.
+func (l *Ledger) SetPolicy(p *policy.Policy) {
+	for key, e := range l.entries {
+		// What was active under another threshold must reach the new one.
+		_, before := l.policy.Threshold(key)
+		_, after := p.Threshold(key)
+		e.Active = e.Active && before == after
+	}
+	l.policy = p
+	l.relink()
+}
+
+// Retarget keeps the findings of servers that are not named from being active.
+func (l *Ledger) Retarget(scope string, names []string) {
+	for _, e := range l.entries {
+		e.untargeted = cmp.Or(e.scope, scope) != scope || !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(e.Instances, name) })
+	}
+	l.relink()
+}
+
+// Expire forgets what was last seen before cutoff.
+func (l *Ledger) Expire(cutoff time.Time) {
+	before := len(l.entries)
+	for _, e := range l.entries {
+		if !e.Active && e.LastSeen.Time.Before(cutoff) {
+			l.remove(e)
+		}
+	}
+	if len(l.entries) < before {
+		l.dropIdleTallies()
+	}
+	if l.EvictedAt.Before(cutoff) {
+		l.Evicted = 0
+	}
+	maps.DeleteFunc(l.Unrecognized, func(_ errorKey, u *api.UnrecognizedError) bool { return u.LastSeen.Time.Before(cutoff) })
+}

@@ -1,0 +1,97 @@
+// Package podlog reads one container's log as an unbroken, duplicate-free
+// stream, across cut connections, rotations and restarts.
+package podlog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"loghealth.dev/loghealth/internal/cluster"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+var retries = cluster.Backoff(100*time.Millisecond, 10*time.Second)
+
+// Follower keeps a sink supplied with a pod's log.
+type Follower struct {
+	source Source
+	feed   *feed
+	// Each holds at most one signal.
+	nudged, released chan struct{}
+
+	retry wait.Backoff
+	// failure is set while the log cannot be read.
+	failure *evidence.Failure
+}
+
+// NewFollower returns a Follower that reads on from resume, and does nothing
+// until Run. restarted says that the container has had a predecessor.
+func NewFollower(source Source, restarted bool, sink evidence.LogSink, resume evidence.ResumePoint) *Follower {
+	f := &Follower{source: source, feed: newFeed(sink, resume), nudged: make(chan struct{}, 1), released: make(chan struct{}, 1), retry: retries}
+	f.feed.previousRead = f.feed.read.time.IsZero() && !restarted
+	return f
+}
+
+// Nudge cuts short a wait between attempts, when the pod has changed.
+func (f *Follower) Nudge() { signal(f.nudged) }
+
+// Release closes the open stream, and opens another. An API server that is
+// shutting down waits a whole minute for the streams that pass through it.
+func (f *Follower) Release() { signal(f.released) }
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Run follows the log until ctx ends.
+func (f *Follower) Run(ctx context.Context) {
+	for {
+		began := time.Now()
+		err := f.follow(ctx)
+		if errors.Is(err, errOtherFile) {
+			if err = f.feed.drainPrevious(ctx, f.source); err == nil {
+				continue
+			}
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if !errors.Is(err, errNoAnswer) {
+			began = time.Now()
+		}
+		f.feed.fileFinished = errors.Is(err, errSilent)
+		f.failed(cluster.Explain(err, began))
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.nudged:
+		case <-time.After(f.retry.Step()):
+		}
+		f.feed.sink.Reconnecting()
+	}
+}
+
+// covered reports that the log has been read up to now.
+func (f *Follower) covered() {
+	f.retry, f.failure = retries, nil
+	f.feed.sink.SetCoverage(evidence.Coverage{Through: time.Now()})
+}
+
+// failed keeps the time at which an interruption began, and the first message for each reason.
+func (f *Follower) failed(failure evidence.Failure) {
+	if f.failure != nil {
+		if f.failure.Reason == failure.Reason {
+			return
+		}
+		failure.Since = f.failure.Since
+	}
+	f.failure = &failure
+	f.feed.sink.SetCoverage(evidence.Coverage{Failure: f.failure})
+}

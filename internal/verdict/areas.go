@@ -1,0 +1,112 @@
+package verdict
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
+	"loghealth.dev/loghealth/internal/coverage"
+)
+
+// waitBeyondDeadline is what a restart takes beside the start itself: the shutdown, and two scrapes.
+const waitBeyondDeadline = 90 * time.Second
+
+// area judges one of the conditions that Healthy sums up.
+func (j *judge) area(c *catalog.Condition) verdict {
+	if bad, found := j.worst(func(condition api.ConditionType) bool { return condition == c.Type }); found {
+		return bad
+	}
+	good := verdict{status: metav1.ConditionTrue, reason: c.Reason, statement: c.Message}
+	covered := j.covered(c.Needs...)
+
+	switch c.Type {
+	case api.StartupComplete:
+		for i := range j.Servers {
+			if s := &j.Servers[i]; s.Startup == api.StartupStateStarting {
+				return verdict{status: metav1.ConditionFalse, reason: api.ReasonStarting, statement: s.Name + " is starting"}
+			}
+		}
+	case api.WebhooksHealthy:
+		if !j.seesSlowCalls() {
+			good.reason, good.statement = api.ReasonNoFailedCalls, "no webhook call is failing; slow calls cannot be seen without traces or a probe"
+		}
+	case api.ServersStable:
+		if j.AwaitingServers {
+			covered = covered.Worse(coverage.Assessment{
+				Level: coverage.Pending, Reason: api.ReasonStarting, Problem: "fewer API servers than spec.target.minInstances are ready",
+			})
+		}
+	case api.RulesSatisfied:
+		if j.Policy.InvalidRules {
+			covered = coverage.Assessment{
+				Level: coverage.Unavailable, Reason: api.ReasonInvalidSpec, Problem: "a rule's pattern is invalid; see the Stalled condition",
+			}
+		}
+	default:
+	}
+
+	if covered.Level == coverage.Available {
+		return good
+	}
+	return j.withoutEvidence(c.Type, covered)
+}
+
+// worst returns the verdict of the worst active finding that accept selects.
+func (j *judge) worst(accept func(api.ConditionType) bool) (verdict, bool) {
+	for i := range j.Findings {
+		if f := &j.Findings[i]; f.Active && accept(catalog.KindOf(f.Type).Condition) {
+			return verdict{status: metav1.ConditionFalse, reason: api.Reason(f.Type), statement: catalog.Describe(f, catalog.Present)}, true
+		}
+	}
+	return verdict{}, false
+}
+
+// covered returns the worst coverage of any server. One that is starting leaves the verdict to the others.
+func (j *judge) covered(needs ...catalog.Need) coverage.Assessment {
+	worst := coverage.Assessment{Level: coverage.Pending, Reason: api.ReasonConnecting, Problem: "no API server has been found yet"}
+	for i := range j.Servers {
+		if own := j.Servers[i].Assess(needs...); i == 0 || own.Level > worst.Level {
+			worst = own
+		}
+	}
+	if j.Pods != nil && j.Pods.Level != coverage.Available {
+		return j.Pods.Worse(worst)
+	}
+	return worst
+}
+
+func (j *judge) seesSlowCalls() bool {
+	level, was := j.covered(catalog.NeedLog, catalog.NeedLatency).Level, j.before(api.WebhooksHealthy)
+	return level == coverage.Available || level == coverage.Pending && was != nil && was.Reason == string(api.ReasonNoProblems)
+}
+
+// withoutEvidence lets the last verdict stand through a brief wait, so that a
+// reconnect or a restart changes nothing. Otherwise the condition is Unknown.
+func (j *judge) withoutEvidence(condition api.ConditionType, covered coverage.Assessment) verdict {
+	unknown := verdict{metav1.ConditionUnknown, covered.Reason, covered.Problem, covered.Advice}
+	if covered.Level == coverage.Unavailable {
+		return unknown
+	}
+	since, waiting := j.previous.WaitingSince[condition]
+	if !waiting {
+		since = j.now
+	}
+	if j.next.WaitingSince == nil {
+		j.next.WaitingSince = map[api.ConditionType]time.Time{}
+	}
+	j.next.WaitingSince[condition] = since
+
+	// Each wait has a limit of its own. This one is for waits that follow one another.
+	was := j.before(condition)
+	if was == nil || j.now.Sub(since) >= j.Policy.StartupDeadline()+waitBeyondDeadline {
+		return unknown
+	}
+	// An earlier False stands only if it needed no finding.
+	if was.Status == metav1.ConditionTrue ||
+		covered.Reason == api.ReasonConnecting && (was.Status == metav1.ConditionUnknown || was.Reason == string(api.ReasonStarting)) {
+		return verdict{status: was.Status, reason: api.Reason(was.Reason), statement: was.Message}
+	}
+	return unknown
+}

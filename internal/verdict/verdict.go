@@ -1,0 +1,129 @@
+// Package verdict turns findings and coverage into conditions. It keeps no state and changes none.
+package verdict
+
+import (
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/policy"
+	"loghealth.dev/loghealth/internal/redact"
+)
+
+const maxMessageBytes = 640
+
+// Snapshot is everything that the verdicts are drawn from.
+type Snapshot struct {
+	Policy *policy.Policy
+	// Findings has the worst first.
+	Findings []api.Finding
+	Servers  []coverage.Server
+	// Pods says whether the set of servers is known. It is nil if they have no pods.
+	Pods *coverage.Assessment
+	// AwaitingServers is set while too few are ready, but not for long enough to call one missing.
+	AwaitingServers bool
+}
+
+// Verdicts is the result of Judge.
+type Verdicts struct {
+	// Conditions has Healthy first.
+	Conditions []metav1.Condition
+	Summary    string
+	// WaitingSince is when each condition that awaits evidence began to.
+	WaitingSince map[api.ConditionType]time.Time
+}
+
+// Withdraw keeps the verdicts from standing while new evidence is awaited, as when they are another target's.
+func (v *Verdicts) Withdraw() {
+	v.WaitingSince = map[api.ConditionType]time.Time{}
+	for _, c := range catalog.Conditions {
+		v.WaitingSince[c.Type] = time.Unix(0, 0).UTC()
+	}
+}
+
+// verdict is a condition before it is worded.
+type verdict struct {
+	status metav1.ConditionStatus
+	reason api.Reason
+	// statement and advice are sentences without their last full stop.
+	statement, advice string
+}
+
+type judge struct {
+	*Snapshot
+	previous *Verdicts
+	now      time.Time
+	next     Verdicts
+}
+
+// Judge returns the conditions as of now.
+func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
+	j := judge{Snapshot: snapshot, previous: &previous, now: now}
+	j.next.Conditions = make([]metav1.Condition, 1, len(catalog.Conditions)+3)
+	healthy := verdict{status: metav1.ConditionTrue, reason: api.ReasonNoProblems, statement: "no active problem"}
+	for i := range catalog.Conditions {
+		c := &catalog.Conditions[i]
+		if !j.applies(c.Type) {
+			continue
+		}
+		v := j.area(c)
+		j.next.Conditions = append(j.next.Conditions, j.condition(c.Type, v))
+		if healthy.status == metav1.ConditionTrue && j.isUndecided(v) {
+			healthy = verdict{metav1.ConditionUnknown, v.reason, v.statement, v.advice}
+		}
+	}
+	if bad, found := j.worst(func(api.ConditionType) bool { return true }); found {
+		healthy = bad
+	}
+	j.next.Conditions[0] = j.condition(api.Healthy, healthy)
+	j.next.Summary = redact.Printable(healthy.statement, maxMessageBytes)
+	if was := j.before(api.Healthy); was != nil && was.Message == j.next.Conditions[0].Message && previous.Summary != "" {
+		j.next.Summary = previous.Summary // a verdict that still stands has its advice inside its statement
+	}
+	if j.Policy.Generation != 0 {
+		j.judgeSpec()
+	}
+	return j.next
+}
+
+// applies is false for a condition that has no possible source.
+func (j *judge) applies(condition api.ConditionType) bool {
+	return (condition != api.ServersStable || j.Pods != nil) && (condition != api.RulesSatisfied || len(j.Policy.Spec.Rules) > 0)
+}
+
+// isUndecided is false for an ordinary start, unless the log ends in it: nothing will then show how it went.
+func (j *judge) isUndecided(v verdict) bool {
+	return v.status == metav1.ConditionUnknown || v.reason == api.ReasonStarting && len(j.Servers) > 0 && j.Servers[0].Saved
+}
+
+func (j *judge) judgeSpec() {
+	ready := verdict{status: metav1.ConditionTrue, reason: api.ReasonSpecAccepted, statement: "the spec is accepted and being acted on"}
+	stalled := metav1.ConditionFalse
+	if err := j.Policy.Err; err != nil {
+		ready = verdict{status: metav1.ConditionFalse, reason: api.ReasonInvalidSpec, statement: strings.ReplaceAll(err.Error(), "\n", "; ")}
+		stalled = metav1.ConditionTrue
+	}
+	j.next.Conditions = append(j.next.Conditions,
+		j.condition(api.Ready, ready), j.condition(api.Stalled, verdict{status: stalled, reason: ready.reason, statement: ready.statement}))
+}
+
+func (j *judge) before(conditionType api.ConditionType) *metav1.Condition {
+	return meta.FindStatusCondition(j.previous.Conditions, string(conditionType))
+}
+
+func (j *judge) condition(conditionType api.ConditionType, v verdict) metav1.Condition {
+	message := coverage.Assessment{Problem: v.statement, Advice: v.advice}.Message()
+	condition := metav1.Condition{
+		Type: string(conditionType), Status: v.status, Reason: string(v.reason), Message: redact.Printable(message, maxMessageBytes),
+		ObservedGeneration: j.Policy.Generation, LastTransitionTime: metav1.NewTime(j.now.Truncate(time.Second)),
+	}
+	if was := j.before(conditionType); was != nil && was.Status == v.status {
+		condition.LastTransitionTime = was.LastTransitionTime
+	}
+	return condition
+}
