@@ -47,7 +47,9 @@ func TestAReleasedOperatorsReportGoesOn(t *testing.T) {
 	f.must(operator.Start(t.Context()))
 	open := testcluster.Findings{Subject: "open.example.com"}
 	got := f.caughtUp(pod, sameVerdicts(stored), failedCalls.Total(3), open.Total(3), gaps(0), servers("1/1"),
-		holds("one unrecognized error", func(s *api.LogHealthReportStatus) bool { return len(s.Unrecognized) == 1 && s.Unrecognized[0].Count == 1 }))
+		holds("one unrecognized error", func(s *api.LogHealthReportStatus) bool {
+			return len(s.Unrecognized) == 1 && s.Unrecognized[0].Count == 1
+		}))
 	if !open.In(got)[0].Active || !failedCalls.In(got)[0].FirstSeen.Equal(&failedCalls.In(stored)[0].FirstSeen) {
 		t.Errorf("the findings are %+v", got.Status.Findings)
 	}

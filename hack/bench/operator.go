@@ -19,7 +19,7 @@ import (
 
 const (
 	operatorProgram = "bin/loghealth-operator"
-	waitLimit        = 5 * time.Minute
+	waitLimit       = 5 * time.Minute
 	// scrapePeriod is a usual Prometheus's.
 	scrapePeriod = 30 * time.Second
 	mib          = 1 << 20

@@ -23,7 +23,7 @@ const (
 	reportName = "kube-apiserver"
 	window     = 10 * time.Second
 	etcdDelay  = 700 * time.Millisecond
-	waitLimit   = 45 * time.Second
+	waitLimit  = 45 * time.Second
 )
 
 func main() {

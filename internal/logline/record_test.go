@@ -96,10 +96,7 @@ func FuzzJSON(f *testing.F) {
 		if json.Unmarshal([]byte(line), &want) != nil || !utf8.ValidString(line) || hasSurrogate {
 			return
 		}
-		got := map[string]string{}
-		for key, value := range JSONMembers(line) {
-			got[key] = value
-		}
+		got := maps.Collect(JSONMembers(line))
 		if !maps.EqualFunc(got, want, func(a string, b json.RawMessage) bool { return a == string(b) }) {
 			t.Fatalf("got %q, want %s", got, want)
 		}

@@ -62,7 +62,7 @@ func isHidden(term string) bool { return strings.TrimRight(term, ",:;") == ellip
 // termEnd finds the first space outside a quotation or a dump of a value. One that is not closed takes all the rest.
 func termEnd(text string) int {
 	for i := 0; i < len(text); i++ {
-		length := 0
+		var length int
 		switch c, rest := text[i], text[i+1:]; {
 		case c == ' ':
 			return i
@@ -112,7 +112,7 @@ func safeTerm(term, previous string) string {
 			}
 		}
 	}
-	if last := term[len(term)-1:]; strings.Contains(",:;", last) {
+	if last := term[len(term)-1:]; strings.ContainsAny(last, ",:;") {
 		return ellipsis + last
 	}
 	return ellipsis

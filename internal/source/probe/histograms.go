@@ -15,9 +15,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"loghealth.dev/loghealth/internal/evidence"
-
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/redact"
 )
 
