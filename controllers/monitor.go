@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,7 +51,7 @@ func startMonitor(ctx context.Context, env *environment, report *api.LogHealthRe
 	ctx, cancel := context.WithCancel(ctx)
 	m := &monitor{
 		name: report.Name, uid: report.UID, env: env, cancel: cancel, written: make(chan struct{}, 1),
-		engine:       engine.New(policy.New(&report.Spec, report.Generation), engine.Options{Pods: true}, time.Now()),
+		engine:       engine.New(policy.New(&report.Spec, report.Generation), engine.Options{Pods: true, Report: string(report.UID)}, time.Now()),
 		stopPodWatch: func() {}, readers: map[evidence.ServerID]*reader{},
 		schedule: newSchedule(&report.Status), stored: report.Status.Conditions,
 	}
@@ -147,6 +148,9 @@ func (m *monitor) beginWrite() (w *write, due bool, err error) {
 func (m *monitor) endWrite(w *write, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if full := err != nil && strings.Contains(err.Error(), "database space exceeded"); full || err == nil {
+		m.engine.Wrote(full, time.Now())
+	}
 	if err == nil {
 		m.stored = w.status.Conditions
 		m.schedule.succeeded(w.digest, time.Now())

@@ -93,8 +93,8 @@ func (m *monitor) syncReaders() {
 }
 
 func (m *monitor) startReader(pod *evidence.Pod) *reader {
-	sink, resume := m.engine.OpenLog(pod.ServerID, time.Now())
-	follower := podlog.NewFollower(podlog.FromAPI(m.env.core, pod.ServerID), pod.Restarts > 0, sink, resume)
+	sink, start := m.engine.OpenLog(pod.ServerID, time.Now())
+	follower := podlog.NewFollower(podlog.FromAPI(m.env.core, pod.ServerID), sink, start)
 	return &reader{follower: follower, stopFollower: m.spawn(follower.Run), started: pod.Started, stopProbe: func() {}}
 }
 

@@ -51,9 +51,9 @@ func digestOf(status *api.LogHealthReportStatus) digest {
 		f := &status.Findings[i]
 		key := [3]string{string(f.Type), f.Subject, string(f.Cause)}
 		add(&d.listing, struct {
-			key           [3]string
-			active, muted bool
-		}{key, f.Active, f.Muted})
+			key                        [3]string
+			active, muted, unconfirmed bool
+		}{key, f.Active, f.Muted, f.Unconfirmed})
 		add(&d.counts, struct {
 			key   [3]string
 			count int64
@@ -63,6 +63,9 @@ func digestOf(status *api.LogHealthReportStatus) digest {
 	for i := range status.Instances {
 		s := &status.Instances[i]
 		add(&d.listing, [4]string{s.Name, s.Version, string(s.Stream), string(s.Startup.State)})
+		if s.ClockOffset != nil {
+			add(&d.listing, *s.ClockOffset)
+		}
 		add(&d.listing, [2]int64{int64(s.Restarts), s.Gaps})
 	}
 	for _, u := range status.Unrecognized {

@@ -59,6 +59,8 @@ const (
 	ReasonKubeletError         Reason = "KubeletError"
 	ReasonNotAnAPIServer       Reason = "NotAnAPIServer"
 	ReasonLogGap               Reason = "LogGap"
+	ReasonLogBehind            Reason = "LogBehind"
+	ReasonUnconfirmed          Reason = "Unconfirmed"
 	ReasonNotReady             Reason = "NotReady"
 	ReasonProbeFailing         Reason = "ProbeFailing"
 	ReasonNoStartInLog         Reason = "NoStartInLog"

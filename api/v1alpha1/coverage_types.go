@@ -7,7 +7,7 @@ type SignalCoverage struct {
 	// +required
 	Signal Signal `json:"signal"`
 
-	// state is Available, Pending or Unavailable.
+	// state is Available, Partial, Pending or Unavailable.
 	// +required
 	State CoverageState `json:"state"`
 
@@ -40,6 +40,8 @@ type CoverageState string
 // The states of a signal.
 const (
 	CoverageAvailable CoverageState = "Available"
+	// CoveragePartial is a signal that is read, but does not reach back over the whole window.
+	CoveragePartial CoverageState = "Partial"
 	// CoveragePending is a signal that is expected shortly, as after a reconnect.
 	CoveragePending     CoverageState = "Pending"
 	CoverageUnavailable CoverageState = "Unavailable"

@@ -33,6 +33,11 @@ type Finding struct {
 	// +optional
 	Muted bool `json:"muted,omitempty"`
 
+	// unconfirmed is true if a client of a healthy server could have caused these
+	// events, and nothing but the log shows them. Only a saved log counts them.
+	// +optional
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+
 	// firstSeen is the time of the first event.
 	// +required
 	FirstSeen metav1.Time `json:"firstSeen"`
@@ -141,6 +146,7 @@ const (
 	StartupStalled          FindingType = "StartupStalled"
 	ServerCrashed           FindingType = "ServerCrashed"
 	ServerMissing           FindingType = "ServerMissing"
+	ServerUnreachable       FindingType = "ServerUnreachable"
 	APIServiceUnavailable   FindingType = "APIServiceUnavailable"
 	AuthenticationFailed    FindingType = "AuthenticationFailed"
 	AuthWebhookFailed       FindingType = "AuthWebhookFailed"
@@ -182,6 +188,7 @@ const (
 // The causes of a failed start or a crash.
 const (
 	CauseEtcdUnreachable      Cause = "EtcdUnreachable"
+	CauseEtcdTLS              Cause = "EtcdTLS"
 	CauseInvalidConfiguration Cause = "InvalidConfiguration"
 	CauseMissingFile          Cause = "MissingFile"
 	CausePortInUse            Cause = "PortInUse"

@@ -112,7 +112,7 @@ type ProbeMode string
 
 // The probe modes.
 const (
-	// ProbeAuto asks for /readyz always, and for /metrics where traces are off.
+	// ProbeAuto asks for /readyz and /metrics.
 	ProbeAuto ProbeMode = "Auto"
 	// ProbeDisabled relies on the log and the pod alone.
 	ProbeDisabled ProbeMode = "Disabled"
@@ -144,7 +144,7 @@ type Threshold struct {
 type Mute struct {
 	// type is the finding type.
 	// +optional
-	// +kubebuilder:validation:Enum=WebhookFailedClosed;WebhookFailedOpen;WebhookSlow;ConversionWebhookFailed;EtcdSlow;EtcdError;StartupFailed;StartupStalled;ServerCrashed;ServerMissing;APIServiceUnavailable;AuthenticationFailed;AuthWebhookFailed;RequestTimeout;Panic;EncryptionFailed;RuleMatched
+	// +kubebuilder:validation:Enum=WebhookFailedClosed;WebhookFailedOpen;WebhookSlow;ConversionWebhookFailed;EtcdSlow;EtcdError;StartupFailed;StartupStalled;ServerCrashed;ServerMissing;ServerUnreachable;APIServiceUnavailable;AuthenticationFailed;AuthWebhookFailed;RequestTimeout;Panic;EncryptionFailed;RuleMatched
 	Type FindingType `json:"type,omitempty"`
 
 	// subject is a glob, in which * matches any text and ? any one character.

@@ -135,6 +135,13 @@ type Instance struct {
 	// +optional
 	Truncated int64 `json:"truncated,omitempty"`
 
+	// clockOffset is how far the node's clock is ahead of the reader's, if that is
+	// more than a few seconds. The report's times are corrected for it.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	ClockOffset *metav1.Duration `json:"clockOffset,omitempty"`
+
 	// startup describes the latest start.
 	// +optional
 	Startup Startup `json:"startup,omitzero"`

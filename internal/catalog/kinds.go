@@ -58,6 +58,10 @@ var Kinds = []Kind{
 		statement: is("%s", "missing or not ready"), nextStep: afterMissingServer,
 	},
 	{
+		Type: api.ServerUnreachable, Condition: api.ServersStable,
+		anonymous: phrase{"the cluster's API does not answer", "the cluster's API did not answer"}, nextStep: afterNoAnswer,
+	},
+	{
 		Type: api.WebhookFailedClosed, Condition: api.WebhooksHealthy, Threshold: 1, PerSubject: true,
 		statement: is("%s", "failing closed"), anonymous: is("a webhook", "failing closed"), nextStep: afterFailedCall,
 	},

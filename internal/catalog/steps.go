@@ -107,6 +107,7 @@ func afterSlowEtcd(*api.Finding) Step {
 }
 
 var startAdvice = map[api.Cause]string{
+	api.CauseEtcdTLS:              "Check the dates and the CA of the certificates that --etcd-certfile and --etcd-cafile name, and of etcd's own.",
 	api.CauseEtcdUnreachable:      "Start with etcd: check that it runs, and that --etcd-servers and its certificates are right.",
 	api.CauseInvalidConfiguration: "Undo the last change to the API server's flags or configuration files.",
 	api.CauseMissingFile:          "Restore the file, or mount its directory into the container.",
@@ -131,6 +132,13 @@ func afterCrash(f *api.Finding) Step {
 
 func afterMissingServer(*api.Finding) Step {
 	return Step{"Check its node and kubelet; if it was removed on purpose, lower spec.target.minInstances.", "kubectl get nodes"}
+}
+
+func afterNoAnswer(f *api.Finding) Step {
+	if f.Cause == api.CauseTLS {
+		return Step{Advice: "Check the dates, names and CA of the API server's serving certificate."}
+	}
+	return Step{Advice: "A lone API server is away while it restarts. Otherwise check the server, and the route to it."}
 }
 
 func afterPanic(f *api.Finding) Step {

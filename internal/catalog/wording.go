@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
@@ -42,6 +44,7 @@ var causePhrases = map[api.Cause]phrase{
 	api.CauseHealthCheckFailed:    {"its health check fails", "its health check failed"},
 	api.CauseStalled:              timeless("five seconds or more"),
 	api.CauseEtcdUnreachable:      is("etcd", "unreachable"),
+	api.CauseEtcdTLS:              timeless("TLS error between it and etcd"),
 	api.CauseInvalidConfiguration: timeless("invalid configuration"),
 	api.CauseMissingFile:          is("a file", "missing"),
 	api.CausePortInUse:            is("its port", "in use"),
@@ -73,7 +76,7 @@ func Describe(f *api.Finding, tense Tense) string {
 		return fmt.Sprintf("rule %s matched: %s", f.Cause, f.Subject)
 	case f.Type == api.RuleMatched:
 		return fmt.Sprintf("rule %s matched", f.Cause)
-	case kind.anonymous[tense] != "" && (f.Subject == evidence.EtcdSubject || f.Subject == evidence.UnknownSubject):
+	case kind.anonymous[tense] != "" && !namesSubject(f):
 		statement = kind.anonymous[tense]
 	default:
 		statement = fmt.Sprintf(kind.statement[tense], f.Subject)
@@ -83,3 +86,25 @@ func Describe(f *api.Finding, tense Tense) string {
 	}
 	return statement
 }
+
+// namesSubject reports whether a finding's subject is worth a place in a sentence.
+// A request's path is the client's choice, so only a resource that every cluster has is.
+func namesSubject(f *api.Finding) bool {
+	switch f.Type {
+	case api.RequestTimeout:
+		_, resource, _ := strings.Cut(f.Subject, " ")
+		return strings.HasPrefix(resource, "/") || slices.Contains(builtInResources, resource)
+	case api.ServerUnreachable:
+		return false
+	default:
+		return f.Subject != evidence.EtcdSubject && f.Subject != evidence.UnknownSubject
+	}
+}
+
+var builtInResources = strings.Fields(`
+	apiservices certificatesigningrequests clusterrolebindings clusterroles configmaps controllerrevisions cronjobs
+	csidrivers csinodes customresourcedefinitions daemonsets deployments endpoints endpointslices events
+	horizontalpodautoscalers ingresses jobs leases limitranges mutatingwebhookconfigurations namespaces networkpolicies
+	nodes persistentvolumeclaims persistentvolumes poddisruptionbudgets pods replicasets replicationcontrollers
+	resourcequotas rolebindings roles secrets serviceaccounts services statefulsets storageclasses subjectaccessreviews
+	tokenreviews validatingwebhookconfigurations volumeattachments`)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -48,6 +49,30 @@ func Decode(text string) (Checkpoint, error) {
 	return c, nil
 }
 
+// Bind ties the checkpoint to a report, and to the counts that its resume points end at.
+func (c *Checkpoint) Bind(report string, findings []api.Finding) {
+	c.Owner = crc32.ChecksumIEEE([]byte(report))
+	for i := range findings {
+		c.Owner += crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %d", FindingID(&findings[i]), findings[i].Count))
+	}
+}
+
+// BelongsTo reports whether the checkpoint was stored with this report and these
+// findings. Any other would have lines counted twice, or not at all.
+func (c *Checkpoint) BelongsTo(report string, findings []api.Finding) bool {
+	if c.Owner != 0 {
+		var own Checkpoint
+		own.Bind(report, findings)
+		return c.Owner == own.Owner
+	}
+	for id := range c.Findings {
+		if !slices.ContainsFunc(findings, func(f api.Finding) bool { return FindingID(&f) == id }) {
+			return false
+		}
+	}
+	return true
+}
+
 // FindingID returns a finding's key in Checkpoint.Findings.
 func FindingID(finding *api.Finding) uint32 {
 	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%s\x00%s\x00%s", finding.Type, finding.Subject, finding.Cause))
@@ -64,10 +89,10 @@ func Steps(seconds []int64) []int64 {
 }
 
 // Seconds reverses Steps.
-func (f *Finding) Seconds() []int64 {
+func Seconds(steps []int64) []int64 {
 	var seconds []int64
 	var second int64
-	for _, step := range f.Steps {
+	for _, step := range steps {
 		second += step
 		seconds = append(seconds, second)
 	}

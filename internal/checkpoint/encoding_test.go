@@ -45,7 +45,7 @@ func TestAStoredCheckpointLosesNoField(t *testing.T) {
 	}
 	for _, finding := range report.Status.Findings {
 		stored := decoded.Findings[checkpoint.FindingID(&finding)]
-		if seconds := stored.Seconds(); !slices.Contains(seconds, finding.LastSeen.Unix()) || !slices.Equal(checkpoint.Steps(seconds), stored.Steps) {
+		if seconds := checkpoint.Seconds(stored.Steps); !slices.Contains(seconds, finding.LastSeen.Unix()) || !slices.Equal(checkpoint.Steps(seconds), stored.Steps) {
 			t.Errorf("%s has the seconds %v, from the steps %v", finding.Subject, seconds, stored.Steps)
 		}
 	}

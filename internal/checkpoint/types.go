@@ -16,6 +16,8 @@ import (
 
 // Checkpoint goes with the findings of the status that holds it.
 type Checkpoint struct {
+	// Owner is the checksum that Bind gives. It is absent from the first checkpoints of this version.
+	Owner   uint32   `json:"owner,omitempty"`
 	Report  Report   `json:"tracker"`
 	Servers []Server `json:"servers,omitempty"`
 	// EvictedAt is when findings were last dropped for lack of room.
@@ -42,6 +44,8 @@ type Report struct {
 type Finding struct {
 	// Steps gives each recent second that held an event, as its distance from the one before.
 	Steps []int64 `json:"steps,omitempty"`
+	// Unchecked gives in the same way those whose events nothing could confirm or refute.
+	Unchecked []int64 `json:"unchecked,omitempty"`
 	// Scope is the namespace and container of the finding's instances.
 	Scope string `json:"scope,omitempty"`
 	// Untargeted is set if the spec no longer selects any of those instances.
@@ -89,7 +93,9 @@ type ServerState struct {
 	Gaps          int64          `json:"gaps,omitempty"`
 	GapUntil      time.Time      `json:"gapUntil,omitzero"`
 	Discontinuity *Discontinuity `json:"openBreak,omitempty"`
-	Truncated     int64          `json:"truncated,omitempty"`
+	// Begins is the earliest time that the log covers, if it had rotated before it was first read.
+	Begins    time.Time `json:"begins,omitzero"`
+	Truncated int64     `json:"truncated,omitempty"`
 }
 
 // Discontinuity is a place in a log that may yet prove to be a gap.

@@ -82,8 +82,8 @@ func (o *checkOptions) run(cmd *cobra.Command, _ []string) error {
 	e := engine.New(p, engine.Options{Pods: true, Timeline: true}, time.Now())
 	e.SetPods(pods, time.Now())
 	for _, pod := range e.Pods() {
-		sink, _ := e.OpenLog(pod.ServerID, time.Now())
-		readPod(cmd.Context(), client, &pod, sink)
+		sink, start := e.OpenLog(pod.ServerID, time.Now())
+		readPod(cmd.Context(), client, pod.ServerID, sink, start)
 	}
 	analysis := e.Analysis(time.Now())
 	if err := o.report(cmd, p, &analysis, render.Printer.Live); err != nil {
@@ -136,15 +136,15 @@ func (o *checkOptions) listPods(ctx context.Context, client rest.Interface, p *p
 	return pods, nil
 }
 
-func readPod(ctx context.Context, client rest.Interface, pod *evidence.Pod, sink evidence.LogSink) {
-	progress := newProgress(pod.Name, unknownSize)
+func readPod(ctx context.Context, client rest.Interface, id evidence.ServerID, sink evidence.LogSink, start evidence.LogStart) {
+	progress := newProgress(id.Name, unknownSize)
 	defer progress.clear()
-	open := podlog.FromAPI(client, pod.ServerID)
+	open := podlog.FromAPI(client, id)
 	podlog.ReadOnce(ctx, func(ctx context.Context, request podlog.Request) (io.ReadCloser, error) {
 		stream, err := open(ctx, request)
 		if err != nil {
 			return nil, err
 		}
 		return progress.stream(stream), nil
-	}, pod.Restarts > 0, sink)
+	}, sink, start)
 }

@@ -66,6 +66,11 @@ func (t Timing) pendingFor(limit time.Duration, since time.Time) Level {
 const (
 	// reconnectGrace is how long a source may fail before that changes a verdict.
 	reconnectGrace = 30 * time.Second
+	// unreachableGrace is the same for an API that does not answer, and restartGrace for one that is being restarted.
+	unreachableGrace = 15 * time.Second
+	restartGrace     = time.Minute
+	// Blip is an interruption too short to mention.
+	Blip = 5 * time.Second
 	// maxSilence is how long a source may say nothing at all. Each reports at least
 	// twice a minute, and gives up on a request after 35 seconds.
 	maxSilence = 90 * time.Second
@@ -76,6 +81,7 @@ var failureAdvice = map[api.Reason]string{
 	api.ReasonKubeletUnreachable:   "Check the node's kubelet, and the API server's route to its port",
 	api.ReasonKubeletError:         "Check the kubelet and the container runtime on its node",
 	api.ReasonAPIServerUnreachable: "If the API server or etcd is down, pipe crictl logs on its node into kubectl loghealth analyze",
+	api.ReasonLogBehind:            "Give the operator more CPU, or have the API server log less",
 	api.ReasonNotRunning:           "Check the pod's status and events",
 	api.ReasonContainerNotFound:    "Correct spec.target.container",
 }
@@ -83,7 +89,7 @@ var failureAdvice = map[api.Reason]string{
 // failed assesses a failure to read what. One that trying again cannot mend gets no grace.
 func (t Timing) failed(what string, failure *evidence.Failure, grace time.Duration) Assessment {
 	a := Assessment{t.pendingFor(grace, failure.Since), failure.Reason, fmt.Sprintf("cannot read %s: %s", what, failure.Message), failureAdvice[failure.Reason]}
-	if failure.Reason == api.ReasonForbidden || failure.Reason == api.ReasonContainerNotFound {
+	if failure.Reason == api.ReasonForbidden || failure.Reason == api.ReasonContainerNotFound || failure.Cause == api.CauseTLS {
 		a.Level = Unavailable
 	}
 	return a

@@ -17,7 +17,12 @@ type Log struct {
 	// Ended is set while the last line read was the last of its container.
 	Ended bool
 
-	// Gaps counts the times that lines were lost, and GapUntil is where the latest loss ends.
+	// Begins is the earliest time that the log covers, if it had rotated before it was first read.
+	Begins time.Time
+	// ClockOffset is how far the node's clock is ahead of the reader's.
+	ClockOffset time.Duration
+
+	// Gaps counts the times that lines were lost, and GapUntil is where the latest loss ends, by the node's clock.
 	Gaps     int64
 	GapUntil time.Time
 	// Discontinuity is set until it proves to be a gap or a restart.

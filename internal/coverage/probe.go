@@ -60,6 +60,9 @@ func (p *Probe) Started(now time.Time) {
 // EtcdFailing reports whether a server that should be ready has just failed its etcd check.
 func (p *Probe) EtcdFailing() bool { return p.Readiness.EtcdFailing() && !p.InTransition }
 
+// EverAnswered reports whether the server has answered this probe at all.
+func (p *Probe) EverAnswered() bool { return p.everAnswered }
+
 func (p *Probe) answered(now time.Time) bool {
 	return p.Readiness.Err == nil && now.Sub(p.Readiness.Time) < maxSilence
 }

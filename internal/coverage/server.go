@@ -21,6 +21,8 @@ type Server struct {
 
 	Startup api.StartupState
 	Phase   evidence.Phase
+	// ShutdownAt is when the latest shutdown began, by the reader's clock.
+	ShutdownAt time.Time
 	// OtherProgram is set if the lines that were read are not an API server's.
 	OtherProgram bool
 	TracesOn     bool
@@ -56,7 +58,10 @@ func (s *Server) assess(need catalog.Need) Assessment {
 	}
 }
 
-func (s *Server) stopping() bool { return s.Phase == evidence.PhaseStopping }
+// stopping excuses a shutdown for as long as one can take.
+func (s *Server) stopping() bool {
+	return s.Phase == evidence.PhaseStopping && s.Now.Sub(s.ShutdownAt) < max(restartGrace, s.StartupDeadline)
+}
 
 func (s *Server) containerStopped() bool { return s.Pod != nil && s.Pod.Stopped }
 

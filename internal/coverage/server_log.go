@@ -35,8 +35,13 @@ func (s *Server) notReadYet(since time.Time) Assessment {
 }
 
 func (s *Server) grace(reason api.Reason) time.Duration {
+	restarting := s.stopping() || s.Startup == api.StartupStateStarting
 	switch {
-	case s.stopping(), s.Startup == api.StartupStateStarting:
+	case reason == api.ReasonAPIServerUnreachable && restarting:
+		return min(restartGrace, max(reconnectGrace, s.StartupDeadline))
+	case reason == api.ReasonAPIServerUnreachable:
+		return unreachableGrace
+	case restarting:
 		return max(reconnectGrace, s.StartupDeadline)
 	case reason == api.ReasonKubeletError && !s.containerStopped():
 		return kubeletErrorGrace
@@ -62,7 +67,7 @@ func (s *Server) window() Assessment {
 	// A saved log will never show the end of the start, so it is judged by what the server did while it listened.
 	case starting && (!s.Saved || s.Phase == evidence.PhaseInitializing):
 		return Assessment{Starting, api.ReasonStarting, s.Name + " is starting", ""}
-	case s.Now.Sub(s.Log.GapUntil) < s.Window:
+	case s.Now.Add(s.Log.ClockOffset).Sub(s.Log.GapUntil) < s.Window:
 		return Assessment{
 			Unavailable, api.ReasonLogGap, fmt.Sprintf("the log of %s rotated or was replaced while it was not being read, so lines may be missing", s.Name),
 			"This clears once the gap leaves the window; if it recurs, raise the kubelet's containerLogMaxSize",

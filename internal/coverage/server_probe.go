@@ -48,7 +48,10 @@ func (s *Server) Metrics() Assessment {
 	if since.IsZero() {
 		since = p.Opened
 	}
-	return Assessment{s.pendingFor(maxSilence, since), api.ReasonLatencyNotLogged, "its probe needs two scrapes of one process, 30 seconds apart", ""}
+	if a := s.waiting(since, "its probe needs two scrapes, 30 seconds apart"); a.Level == Pending {
+		return a
+	}
+	return Assessment{Unavailable, api.ReasonLatencyNotLogged, "its probe cannot get two scrapes of one process", ""}
 }
 
 func probeFails(err error) string {
@@ -111,7 +114,8 @@ func (s *Server) etcd() Assessment {
 
 // keepsFailing reports whether /readyz has failed twice in a row, and not for a shutdown.
 func (s *Server) keepsFailing() bool {
-	return s.Probe != nil && s.Probe.badAnswers >= 2 && !s.stopping() && !s.Probe.Readiness.Stopping()
+	return s.Probe != nil && s.Probe.badAnswers >= 2 && !s.stopping() &&
+		(!s.Probe.Readiness.Stopping() || s.Now.Sub(s.Probe.ReadyAt) >= max(restartGrace, s.StartupDeadline))
 }
 
 // checks withholds an all-clear from a server that keeps failing a selected readiness check.

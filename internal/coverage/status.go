@@ -1,6 +1,8 @@
 package coverage
 
 import (
+	"time"
+
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/redact"
 )
@@ -32,12 +34,28 @@ func Status(pods *Assessment, servers []Server) []api.SignalCoverage {
 			return s.named(a)
 		})
 	}
+	log := worst((*Server).window).of(api.SignalAPIServerLog)
+	if begins := Begins(servers); log.State == api.CoverageAvailable && !begins.IsZero() {
+		log.State = api.CoveragePartial
+		log.Message = "only the lines from " + begins.UTC().Format(time.RFC3339) + " on could be read; the rest of the window had rotated away"
+	}
 	return []api.SignalCoverage{
 		found.of(api.SignalPods),
-		worst((*Server).window).of(api.SignalAPIServerLog),
+		log,
 		probed((*Server).Readiness).of(api.SignalReadiness),
 		probed((*Server).Metrics).of(api.SignalMetrics),
 	}
+}
+
+// Begins returns the time from which every log has been read, if that lies within the window, and otherwise zero.
+func Begins(servers []Server) time.Time {
+	var latest time.Time
+	for i := range servers {
+		if s := &servers[i]; s.Log.Begins.After(latest) && s.Now.Sub(s.Log.Begins) < s.Window {
+			latest = s.Log.Begins
+		}
+	}
+	return latest
 }
 
 func (a Assessment) of(signal api.Signal) api.SignalCoverage {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -31,28 +32,27 @@ func (e *Engine) advance(now time.Time) api.LogHealthReportStatus {
 	if !saved && (!e.options.Pods || e.pods.listed) {
 		e.advanceStates(timing)
 	}
+	e.listUnreachable(now)
 
 	snapshot := verdict.Snapshot{
 		Policy: e.policy, Pods: e.podCoverage(timing),
 		AwaitingServers: !e.pods.tooFewSince.IsZero() && !e.pods.tooFewCounted,
 	}
-	behind := snapshot.Pods != nil && snapshot.Pods.Level == coverage.Pending && (len(e.present) == 0 || !e.pods.listed)
 	for _, s := range e.present {
+		s.resolveDoubts(now)
 		covered := s.coverage(timing)
 		stream := covered.Stream().Level
 		s.log.wasRead = stream == coverage.Available || stream == coverage.Pending && s.log.wasRead
-		snapshot.Servers, behind = append(snapshot.Servers, covered), behind || stream == coverage.Pending
+		snapshot.Servers = append(snapshot.Servers, covered)
 	}
 
-	// A finding does not clear while the lines that would renew it are about to be read.
-	if !behind || e.windowEnd.IsZero() {
-		e.windowEnd = now
-	}
+	e.windowEnd = e.nextWindowEnd(&snapshot, now)
 	e.ledger.Advance(e.windowEnd)
 	if !saved {
 		e.ledger.Expire(now.Add(-e.policy.Spec.Retention.Duration))
 	}
-	snapshot.Findings = e.ledger.Findings()
+	snapshot.Findings, snapshot.Undecided = e.ledger.Findings(), e.ledger.Undecided(e.windowEnd)
+	explain.EndSuperseded(snapshot.Findings)
 	explain.Sort(snapshot.Findings)
 	timingOut := e.isTimingOut(snapshot.Findings, now)
 	for i := range snapshot.Servers {
@@ -61,6 +61,28 @@ func (e *Engine) advance(now time.Time) api.LogHealthReportStatus {
 
 	e.verdicts = verdict.Judge(&snapshot, e.verdicts, now)
 	return e.status(&snapshot, now)
+}
+
+// nextWindowEnd keeps the window from moving past lines that are still to be
+// read: they could renew a finding that would clear, or make one active.
+func (e *Engine) nextWindowEnd(snapshot *verdict.Snapshot, now time.Time) time.Time {
+	end, paused := now, cmp.Or(e.windowEnd, now)
+	if pods := snapshot.Pods; pods != nil && pods.Level == coverage.Pending && (len(e.present) == 0 || !e.pods.listed) {
+		end = paused
+	}
+	for i := range snapshot.Servers {
+		own := now
+		switch s := &snapshot.Servers[i]; {
+		case s.Log.Failure != nil && s.Log.Failure.Reason == api.ReasonLogBehind:
+			own = s.Log.Through
+		case s.Stream().Level == coverage.Pending:
+			own = paused
+		}
+		if own.Before(end) {
+			end = own
+		}
+	}
+	return end
 }
 
 func (e *Engine) timing(now time.Time) coverage.Timing {
@@ -93,7 +115,7 @@ func (s *server) advance(timing coverage.Timing) []evidence.Key {
 	covered := s.coverage(timing)
 	stream := covered.Stream()
 	if s.pod != nil {
-		s.instance.JudgeExit(s.pod, stream.Level == coverage.Pending && stream.Reason != api.ReasonNotRunning, s.count)
+		s.instance.JudgeExit(s.pod, stream.Level == coverage.Pending && stream.Reason != api.ReasonNotRunning, s.countOnNode)
 	}
 	if !s.hasStarts() {
 		return nil
@@ -103,15 +125,15 @@ func (s *server) advance(timing coverage.Timing) []evidence.Key {
 	}
 
 	facts := instance.Facts{
-		Now: timing.Now, Deadline: timing.StartupDeadline, Pod: s.pod,
+		Now: timing.Now.Add(s.log.ClockOffset), Deadline: timing.StartupDeadline, Pod: s.pod,
 		LogRead: stream.Level == coverage.Available, LogPending: stream.Level == coverage.Pending, LogConnecting: s.log.Connecting(),
-		GapUntil: s.log.GapUntil, ReadyAt: s.probe.ReadyAt,
+		GapUntil: s.log.GapUntil, ReadyAt: s.probe.ReadyAt.Add(s.log.ClockOffset),
 	}
 	if s.probe.InTransition {
 		facts.WaitingFor = strings.Join(s.probe.Readiness.Failing, ", ")
 	}
 	before := s.instance.State
-	s.instance.Advance(&facts, s.count)
+	s.instance.Advance(&facts, s.countOnNode)
 	if s.instance.State == api.StartupStateComplete && before != s.instance.State {
 		s.probe.Started(timing.Now)
 	}

@@ -36,10 +36,12 @@ func (e *Engine) Analysis(now time.Time) Analysis {
 	var all extent
 	for _, s := range e.present {
 		own := &s.log.extent
-		a.Starts = append(a.Starts, own.starts...)
+		for _, start := range own.starts {
+			a.Starts = append(a.Starts, s.local(start))
+		}
 		if !own.first.IsZero() {
-			all.add(own.first)
-			all.add(own.last)
+			all.add(s.local(own.first))
+			all.add(s.local(own.last))
 		}
 	}
 	a.From, a.To = all.first, all.last

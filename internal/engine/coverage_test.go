@@ -134,7 +134,7 @@ func TestANewTargetWithTheSamePodNamesInheritsNoVerdict(t *testing.T) {
 			c.pods[0].Namespace = "kube-system"
 			retarget(c, "kube-system")
 			c.expectFindings("WebhookFailedClosed a.example.com ConnectionClosed x1!")
-			if _, resume := c.engine.OpenLog(c.pods[0].ServerID, c.now); resume == nil {
+			if _, start := c.engine.OpenLog(c.pods[0].ServerID, c.now); start.Resume == nil {
 				t.Error("the log would be read and counted again")
 			}
 		})

@@ -22,6 +22,8 @@ type Options struct {
 	// Pods says that the servers are the pods which the spec targets. Otherwise a
 	// server exists from when its log is opened.
 	Pods bool
+	// Report is the UID of the stored report, if there is one. It keeps another's checkpoint from being used.
+	Report string
 	// Timeline keeps when each event happened, for Analysis.
 	Timeline bool
 }
@@ -50,6 +52,8 @@ type Engine struct {
 	// windowEnd is the latest time at which no log was about to be read.
 	windowEnd time.Time
 	verdicts  verdict.Verdicts
+	// unreachable is set while an outage of the API is being listed.
+	unreachable bool
 	// stored is a restored status, whose instances stand in until the pods have been listed.
 	stored *api.LogHealthReportStatus
 }

@@ -20,21 +20,23 @@ type serverLog struct {
 	news bool
 
 	// wasRead is set while the log is read, or briefly interrupted.
-	wasRead     bool
+	wasRead bool
+	// begun is set once it is known where the log begins.
+	begun       bool
 	sawUnparsed bool
 	truncated   int64
 	extent      extent
 }
 
-// OpenLog returns the sink for a server's log, and where to resume reading it,
-// which is nil at first. Any earlier sink of that server is closed, so a reader
-// that is being replaced can never count a line that its successor will.
-func (e *Engine) OpenLog(id evidence.ServerID, now time.Time) (evidence.LogSink, evidence.ResumePoint) {
+// OpenLog returns the sink for a server's log, and where to take it up. Any earlier
+// sink of that server is closed, so a reader that is being replaced can never
+// count a line that its successor will.
+func (e *Engine) OpenLog(id evidence.ServerID, now time.Time) (evidence.LogSink, evidence.LogStart) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := e.open(id, now)
 	s.log.sink = &logSink{s}
-	return s.log.sink, s.log.resume
+	return s.log.sink, evidence.LogStart{Resume: s.log.resume, Restarted: s.pod != nil && s.pod.Restarts > 0, ClockOffset: s.log.ClockOffset}
 }
 
 func (e *Engine) open(id evidence.ServerID, now time.Time) *server {
@@ -70,6 +72,9 @@ func (k *logSink) Commit(batch evidence.LogBatch) {
 	k.use(func(s *server) bool {
 		log := &s.log
 		log.received, log.resume, log.news = batch.Received, batch.Resume, false
+		if len(batch.Records) > 0 {
+			s.noteBeginning(s.local(batch.Records[0].Time))
+		}
 		log.Ended = log.Ended && batch.Counts.Lines == 0
 		log.truncated += batch.Counts.Truncated
 		log.sawUnparsed = log.sawUnparsed || batch.Counts.Unparsed > 0
@@ -88,9 +93,29 @@ func (k *logSink) Commit(batch evidence.LogBatch) {
 func (k *logSink) SetCoverage(c evidence.Coverage) {
 	k.use(func(s *server) bool {
 		changed := s.log.Connecting() || s.log.Failure != nil || c.Failure != nil
-		s.log.Coverage = c
+		if s.log.Coverage = c; c.Failure == nil {
+			s.noteBeginning(c.Through)
+		}
 		return changed
 	})
+}
+
+func (k *logSink) SetClockOffset(offset time.Duration) {
+	k.use(func(s *server) bool {
+		s.log.ClockOffset = offset
+		return true
+	})
+}
+
+// noteBeginning takes the time of the first line read, or of finding that there
+// is none. If that is well after the container's start, the lines before it have rotated away.
+func (s *server) noteBeginning(first time.Time) {
+	if s.log.begun {
+		return
+	}
+	if s.log.begun = true; s.pod != nil && first.Sub(s.local(s.pod.Started)) > evidence.FirstLineWithin && !s.pod.Started.IsZero() {
+		s.log.Begins = first
+	}
 }
 
 func (k *logSink) Ended() {
@@ -123,11 +148,12 @@ func (s *server) countGaps(change func()) {
 	s.engine.totals.Gaps += s.log.Gaps - before
 }
 
-func (s *server) streamState(stream coverage.Assessment) api.StreamState {
-	switch {
+// streamState passes over a blip, and over the reconnecting of a restarted operator.
+func (s *server) streamState(stream coverage.Assessment, now time.Time) api.StreamState {
+	switch failure := s.log.Failure; {
 	case stream.Level == coverage.Available && s.log.Final:
 		return api.StreamRead
-	case s.log.wasRead:
+	case s.log.wasRead && (failure == nil || now.Sub(failure.Since) < coverage.Blip):
 		return api.StreamStreaming
 	}
 	return api.StreamState(stream.Reason)

@@ -24,12 +24,32 @@ func (e *Engine) OpenProbe(id evidence.ServerID, now time.Time) evidence.ProbeSi
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := e.open(id, now)
-	s.probe = serverProbe{Probe: coverage.Probe{Opened: now}, sink: &probeSink{s}}
+	s.probe = serverProbe{Probe: coverage.Probe{Opened: now}, sink: &probeSink{s, make(chan struct{}, 1)}}
 	return s.probe.sink
 }
 
 // probeSink is an evidence.ProbeSink.
-type probeSink struct{ server *server }
+type probeSink struct {
+	server *server
+	urgent chan struct{}
+}
+
+func (k *probeSink) hurry() {
+	select {
+	case k.urgent <- struct{}{}:
+	default:
+	}
+}
+
+func (k *probeSink) Urgent() <-chan struct{} { return k.urgent }
+
+func (k *probeSink) WantsLatencies() (wanted bool) {
+	k.use(func(s *server) bool {
+		wanted = s.doubts.WantsLatencies() || s.probe.detector.WantsLatencies()
+		return false
+	})
+	return wanted
+}
 
 // use runs change under the Engine's lock, unless the sink is closed. change reports whether a verdict may have changed.
 func (k *probeSink) use(change func(*server) bool) {
@@ -46,6 +66,17 @@ func (k *probeSink) Readiness(r evidence.Readiness) {
 		p, state := &s.probe, s.instance.State
 		wasReady := p.Readiness.Ready()
 		p.SetReadiness(r, state != api.StartupStateComplete && state != api.StartupStateUnknown)
+		if !p.InTransition {
+			s.doubts.Readiness(&r, p.EverAnswered())
+			s.resolveDoubts(r.Time)
+		}
+		if r.Ready() {
+			p.detector.Answered(r.Took, s.engine.policy.Detection.SlowThreshold)
+		}
+		// With its log unread, the answer may be the next process's.
+		if r.Err == nil && !r.InTransition() && !s.log.Connecting() && s.log.Failure == nil {
+			s.instance.CancelShutdown(r.Time.Add(s.log.ClockOffset - r.Took))
+		}
 		p.detector.EtcdCheck(p.EtcdFailing(), r.Time, s.count)
 		return !wasReady || !r.Ready()
 	})
@@ -56,7 +87,10 @@ func (k *probeSink) Latencies(l evidence.Latencies) {
 		p := &s.probe
 		p.SetLatencies(&l)
 		p.version = cmp.Or(l.Version, p.version)
-		if !s.tracesOn() {
+		s.doubts.Latencies(&l)
+		s.resolveDoubts(l.Time)
+		// The traces of these calls are still to be read, and will count them.
+		if !s.tracesOn() || !s.log.Connecting() && s.log.Failure == nil {
 			p.detector.Latencies(&l, s.count)
 		}
 		return true

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/coverage"
 	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/logline"
 	"loghealth.dev/loghealth/internal/redact"
@@ -22,10 +23,6 @@ func (s *server) record(record *logline.Record) {
 	s.log.extent.add(record.Time)
 }
 
-// maxClockLead is how far a node's clock may run ahead of ours before its
-// events are dated by ours, lest they never leave the window.
-const maxClockLead = time.Minute
-
 // detectorSink is a server as its detector sees it.
 type detectorSink server
 
@@ -33,30 +30,39 @@ func (k *detectorSink) Phase() evidence.Phase { return k.instance.Phase() }
 
 func (k *detectorSink) Observe(o *evidence.Observation) {
 	s := (*server)(k)
-	if expected := s.instance.Observe(o.Key); expected {
-		s.observe(o, s.list)
-	} else {
-		s.observe(o, s.count)
+	// An imitated line must not pass for the reason why a start failed.
+	expected := o.Doubt != evidence.Imitable && s.instance.Observe(o.Key)
+	switch {
+	case !s.date(&o.Time):
+	case expected:
+		s.list(o)
+	default:
+		s.weigh(o)
 	}
 }
 
-func (s *server) observe(o *evidence.Observation, add func(*evidence.Observation)) {
-	if o.Time.Before(s.log.extent.since) {
-		return
-	}
+// date puts the time of an event of the log on the reader's clock, and reports whether it is in range.
+func (s *server) date(at *time.Time) bool {
 	if !s.saved {
-		if o.Time.Sub(s.log.received) > maxClockLead {
-			o.Time = s.log.received
+		// No event is from the future, or it would never leave the window.
+		if *at = s.local(*at); at.Sub(s.log.received) > coverage.Blip {
+			*at = s.log.received
 		}
-		s.probe.detector.Logged(o, s.log.received)
 	}
-	add(o)
+	return !at.Before(s.log.extent.since)
 }
 
 func (k *detectorSink) Apply(event *evidence.Event) {
 	s := (*server)(k)
+	if event.Doubt == evidence.Imitable && s.instance.State == api.StartupStateComplete {
+		return // if the process does end, its pod will say so
+	}
 	starts := s.instance.Starts
-	s.instance.Apply(event, func(o *evidence.Observation) { s.observe(o, s.count) })
+	s.instance.Apply(event, func(o *evidence.Observation) {
+		if s.date(&o.Time) {
+			s.count(o)
+		}
+	})
 	s.log.news = true
 	if s.instance.Starts != starts {
 		s.detector.Restarted()
@@ -68,7 +74,7 @@ func (k *detectorSink) Apply(event *evidence.Event) {
 }
 
 func (k *detectorSink) Unrecognized(location, message string, at time.Time) {
-	if !at.Before(k.log.extent.since) {
+	if (*server)(k).date(&at) {
 		k.ledger.Unrecognized.Add(location, message, 1, at)
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 	"loghealth.dev/loghealth/internal/verdict"
 )
 
+// maxAbsence is how old stored verdicts can be, and still stand while the logs are opened again.
+const maxAbsence = 10 * time.Minute
+
 // Restore continues a new Engine from a stored status. It returns an error if the
 // status has a checkpoint that cannot be used. The findings are kept all the
 // same, and the logs are then read again without counting what they already hold.
@@ -22,13 +26,20 @@ func (e *Engine) Restore(status *api.LogHealthReportStatus, now time.Time) error
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c, err := checkpoint.Decode(status.Checkpoint)
+	if err == nil && !c.BelongsTo(e.options.Report, status.Findings) {
+		c, err = checkpoint.Checkpoint{}, errors.New("it was stored with another report, or other findings")
+	}
 	e.verdicts = verdict.Verdicts{Conditions: status.Conditions, Summary: status.Summary, WaitingSince: c.Report.WaitingSince}
+	if now.Sub(status.LastEvaluatedTime.Time) > maxAbsence {
+		e.verdicts.Withdraw()
+	}
 	e.stored = &api.LogHealthReportStatus{Instances: status.Instances, Servers: cmp.Or(status.Servers, "0/0")}
 	e.windowEnd, e.pods.target = c.Report.WindowEnd, c.Report.Target
 	e.pods.tooFewSince, e.pods.tooFewCounted = c.Report.TooFewSince, c.Report.TooFewCounted
 	for i := range c.Servers {
 		e.serverFor(evidence.ServerID(c.Servers[i].ID), now).restore(&c.Servers[i])
 	}
+	e.restoreClocks(status.Instances, now)
 
 	e.ledger.Evicted, e.ledger.EvictedAt = status.OmittedFindings, cmp.Or(c.EvictedAt, status.LastEvaluatedTime.Time)
 	e.ledger.Restore(status.Findings, func(finding *api.Finding) *ledger.Detail {
@@ -39,7 +50,10 @@ func (e *Engine) Restore(status *api.LogHealthReportStatus, now time.Time) error
 		if stored.Scope == "" && !stored.Untargeted {
 			stored.Scope = c.Scope()
 		}
-		return &ledger.Detail{Seconds: stored.Seconds(), Scope: stored.Scope, Untargeted: stored.Untargeted, CountedUntil: stored.CountedUntil}
+		return &ledger.Detail{
+			Seconds: checkpoint.Seconds(stored.Steps), Unchecked: checkpoint.Seconds(stored.Unchecked),
+			Scope: stored.Scope, Untargeted: stored.Untargeted, CountedUntil: stored.CountedUntil,
+		}
 	})
 	if e.isRetargeting() {
 		e.retarget(c.Scope() != e.policy.Scope(), now)
@@ -56,11 +70,23 @@ func (e *Engine) Restore(status *api.LogHealthReportStatus, now time.Time) error
 	return nil
 }
 
+// restoreClocks takes the offsets from the status and not the checkpoint, so that
+// a log which is read again is dated as it was the first time.
+func (e *Engine) restoreClocks(instances []api.Instance, now time.Time) {
+	target := &e.policy.Spec.Target
+	for i := range instances {
+		if offset := instances[i].ClockOffset; offset != nil && !e.isRetargeting() {
+			e.serverFor(evidence.ServerID{Namespace: target.Namespace, Name: instances[i].Name, Container: target.Container}, now).log.ClockOffset = offset.Duration
+		}
+	}
+}
+
 func (s *server) restore(stored *checkpoint.Server) {
 	state, log, run := &stored.State, &stored.Log, &stored.Log.Run
 	s.departed, s.untargeted = state.Departed, state.Untargeted
 	s.log.wasRead, s.log.sawUnparsed, s.log.Ended, s.log.truncated = state.WasRead, state.SawUnparsed, state.LogEnded, state.Truncated
 	s.log.Gaps, s.log.GapUntil, s.log.Discontinuity = state.Gaps, state.GapUntil, (*coverage.Discontinuity)(state.Discontinuity)
+	s.log.Begins, s.log.begun = state.Begins, state.Resume != nil || state.WasRead
 	if state.Resume != nil {
 		s.log.resume = state.Resume
 	}

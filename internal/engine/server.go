@@ -11,6 +11,7 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/instance"
 	"loghealth.dev/loghealth/internal/ledger"
+	"loghealth.dev/loghealth/internal/witness"
 )
 
 // server joins the evidence about one API server. The Engine's lock guards it.
@@ -32,6 +33,7 @@ type server struct {
 	detector *apiserver.Detector
 	log      serverLog
 	probe    serverProbe
+	doubts   witness.Queue
 }
 
 func (e *Engine) newServer(id evidence.ServerID, l *ledger.Ledger, now time.Time) *server {
@@ -46,6 +48,7 @@ func (s *server) setPod(pod *evidence.Pod, now time.Time) {
 		s.log.Opened, s.probe.Opened = now, now
 	}
 	s.pod, s.departed, s.untargeted = pod, time.Time{}, false
+	s.detector.Hints = apiserver.Hints{IsAPIServer: pod.NamesAPIServer, OneEtcdEndpoint: pod.OneEtcdEndpoint}
 	s.instance.SetPod(pod)
 }
 
@@ -66,6 +69,20 @@ func (s *server) catchUp() {
 	if s.instance.CatchUp() {
 		s.detector.Restarted()
 	}
+}
+
+// local turns a time of the log or the pod, which is by the node's clock, into one by the reader's.
+func (s *server) local(t time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return t.Add(-s.log.ClockOffset)
+}
+
+// countOnNode is count for a finding that is dated by the node's clock.
+func (s *server) countOnNode(o *evidence.Observation) {
+	o.Time = s.local(o.Time)
+	s.count(o)
 }
 
 func (s *server) origin() ledger.Origin {
@@ -130,13 +147,15 @@ func (s *server) startup() api.Startup {
 	if !s.hasStarts() {
 		return api.Startup{State: api.StartupStateUnknown}
 	}
-	return s.instance.Status()
+	status := s.instance.Status()
+	status.StartTime.Time = s.local(status.StartTime.Time)
+	return status
 }
 
 func (s *server) coverage(timing coverage.Timing) coverage.Server {
 	c := coverage.Server{
 		Timing: timing, Name: s.id.Name, Saved: s.saved, Pod: s.pod, Log: s.log.Log,
-		Startup: api.StartupStateUnknown, Phase: s.instance.Phase(),
+		Startup: api.StartupStateUnknown, Phase: s.instance.Phase(), ShutdownAt: s.local(s.instance.ShutdownAt),
 		OtherProgram: s.isOtherProgram(), TracesOn: s.tracesOn(), KnownVersion: s.version() != "",
 	}
 	if s.hasStarts() {

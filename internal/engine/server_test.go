@@ -69,7 +69,7 @@ func TestAPanicCostsOneRecord(t *testing.T) {
 	if got := c.status.Unrecognized; len(got) != 1 || got[0].Location != "dispatcher.go:1" || got[0].Count != 1 {
 		t.Errorf("the lost record is listed as %+v", got)
 	}
-	if _, resume := c.engine.OpenLog(s.id, c.now); resume == nil {
+	if _, start := c.engine.OpenLog(s.id, c.now); start.Resume == nil {
 		t.Error("the record would be read again")
 	}
 }

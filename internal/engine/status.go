@@ -24,7 +24,7 @@ func (e *Engine) status(snapshot *verdict.Snapshot, now time.Time) api.LogHealth
 	}
 	readable := 0
 	for i, s := range e.present {
-		instance := s.status(snapshot.Servers[i].Stream())
+		instance := s.status(snapshot.Servers[i].Stream(), now)
 		if instance.Stream == api.StreamStreaming || instance.Stream == api.StreamRead {
 			readable++
 		}
@@ -34,10 +34,13 @@ func (e *Engine) status(snapshot *verdict.Snapshot, now time.Time) api.LogHealth
 	return status
 }
 
-func (s *server) status(stream coverage.Assessment) api.Instance {
+func (s *server) status(stream coverage.Assessment, now time.Time) api.Instance {
 	instance := api.Instance{
-		Name: s.id.Name, Version: s.version(), Stream: s.streamState(stream), Restarts: max(s.instance.Starts-1, 0),
+		Name: s.id.Name, Version: s.version(), Stream: s.streamState(stream, now), Restarts: max(s.instance.Starts-1, 0),
 		Gaps: s.log.Gaps, Truncated: s.log.truncated, Startup: s.startup(),
+	}
+	if offset := s.log.ClockOffset; offset != 0 {
+		instance.ClockOffset = &metav1.Duration{Duration: offset}
 	}
 	if s.pod != nil {
 		instance.Node, instance.Restarts = s.pod.Node, s.pod.Restarts

@@ -43,9 +43,11 @@ func (e *Engine) checkpoint(listed []api.Finding) (string, error) {
 	for i := range listed {
 		d := e.ledger.Detail(evidence.KeyOf(&listed[i]), e.windowEnd)
 		c.Findings[checkpoint.FindingID(&listed[i])] = checkpoint.Finding{
-			Steps: checkpoint.Steps(d.Seconds), Scope: d.Scope, Untargeted: d.Untargeted, CountedUntil: d.CountedUntil,
+			Steps: checkpoint.Steps(d.Seconds), Unchecked: checkpoint.Steps(d.Unchecked),
+			Scope: d.Scope, Untargeted: d.Untargeted, CountedUntil: d.CountedUntil,
 		}
 	}
+	c.Bind(e.options.Report, listed)
 	return c.Encode()
 }
 
@@ -55,7 +57,7 @@ func (s *server) storedState() (state checkpoint.ServerState, err error) {
 		WasRead: log.wasRead, SawUnparsed: log.sawUnparsed, LogEnded: log.Ended, Departed: s.departed, Untargeted: s.untargeted,
 		ContainerStarted: i.Container.Started, HasPredecessor: i.Container.HasPredecessor, ReadyContainer: i.Container.LastReady, Startup: i.State,
 		ExitID: i.JudgedExit.ContainerID, ExitAt: i.JudgedExit.Finished, ExitOrdinal: i.JudgedExit.Ordinal,
-		Gaps: log.Gaps, GapUntil: log.GapUntil, Discontinuity: (*checkpoint.Discontinuity)(log.Discontinuity), Truncated: log.truncated,
+		Gaps: log.Gaps, GapUntil: log.GapUntil, Discontinuity: (*checkpoint.Discontinuity)(log.Discontinuity), Truncated: log.truncated, Begins: log.Begins,
 	}
 	if log.resume != nil {
 		state.Resume, err = json.Marshal(log.resume)

@@ -14,6 +14,8 @@ type Phase uint8
 const (
 	// PhaseUnknown is a process whose start has been neither read nor confirmed.
 	PhaseUnknown Phase = iota
+	// PhaseSilent is the same for one that has logged nothing yet.
+	PhaseSilent
 	// PhaseInitializing lasts until the server listens, and includes the wait for etcd.
 	PhaseInitializing
 	// PhaseListening is a server that takes requests, but has not finished starting.
@@ -55,6 +57,7 @@ const (
 type Event struct {
 	Kind      EventKind
 	Time      time.Time
+	Doubt     Doubt
 	Milestone api.MilestoneName
 	// Checks lists the failing readiness checks.
 	Checks string

@@ -19,13 +19,15 @@ type Coverage struct {
 	Through time.Time
 	// Final is set by a source that reads once, and has finished.
 	Final bool
-	// Failure is set while the source cannot read.
+	// Failure is set while the source cannot read, or cannot keep up.
 	Failure *Failure
 }
 
 // Failure is why a source cannot read.
 type Failure struct {
 	Reason api.Reason
+	// Cause is set if no connection to the API could be made.
+	Cause api.Cause
 	// Message is safe to store.
 	Message string
 	// Since is when the interruption began.
@@ -34,6 +36,16 @@ type Failure struct {
 
 // ResumePoint is a place in a log. Only the log's source knows what it means.
 type ResumePoint json.Marshaler
+
+// LogStart is where a reader takes a log up.
+type LogStart struct {
+	// Resume is nil at first.
+	Resume ResumePoint
+	// Restarted says that the container has had a predecessor.
+	Restarted bool
+	// ClockOffset is the latest that was reported.
+	ClockOffset time.Duration
+}
 
 // LogBatch is the records of a log up to a resume point. The two are committed
 // together, so a reader that resumes there counts each record once.
@@ -50,6 +62,8 @@ type LogBatch struct {
 type LogSink interface {
 	Commit(LogBatch)
 	SetCoverage(Coverage)
+	// SetClockOffset reports how far the clock that stamps the lines is ahead of the reader's.
+	SetClockOffset(time.Duration)
 	// Ended reports that the last line committed was the last of its container.
 	Ended()
 	// Skipped reports that the next line, written at resumed, may not follow the last.

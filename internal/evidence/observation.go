@@ -35,6 +35,9 @@ type Observation struct {
 	// Lasted is for how long before Time the problem is known to have gone on.
 	Lasted  time.Duration
 	Latency time.Duration
+	// Calls is how many slow calls a slow request was made of, if more than one.
+	Calls int64
+	Doubt Doubt
 	// Object is the Service that was called, if the evidence names one.
 	Object api.ObjectReference
 	// Evidence describes the event with no text that a client or a webhook chose.

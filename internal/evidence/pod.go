@@ -18,6 +18,8 @@ type Pod struct {
 	Version string
 	// TracesOn is set if the command line turns traces on.
 	TracesOn bool
+	// OneEtcdEndpoint is set if the command line gives etcd a single address.
+	OneEtcdEndpoint bool
 
 	// Started is when the latest container started, whether or not it still runs.
 	Started  time.Time

@@ -10,11 +10,17 @@ import (
 type ProbeSink interface {
 	Readiness(Readiness)
 	Latencies(Latencies)
+	// Urgent receives a value when the log has shown something that an early /readyz would confirm or refute.
+	Urgent() <-chan struct{}
+	// WantsLatencies reports whether an early scrape would.
+	WantsLatencies() bool
 }
 
 // Readiness is a server's answer to /readyz.
 type Readiness struct {
+	// Time is that of the answer, and Took how long it was awaited.
 	Time time.Time
+	Took time.Duration
 	// Failing names the checks that fail.
 	Failing []string
 	// Err says why there was no answer, and Untrusted is set if the peer is not this cluster's API server.
@@ -49,13 +55,39 @@ type Latencies struct {
 	Interval time.Duration
 	// Etcd is by resource, and Webhooks by name.
 	Etcd, Webhooks map[string]Requests
-	Version        string
-	Err            error
+	// LongReads counts the gets and lists that took as long as a client waits, by resource.
+	LongReads map[string]int64
+	// Authorizers is by name, and is nil if the server has no such histogram.
+	Authorizers map[string]Requests
+	// FailedCalls counts the admission calls that failed, by webhook.
+	FailedCalls map[string]int64
+	Version     string
+	Err         error
 }
 
 // Requests counts the requests of an interval.
 type Requests struct {
 	Total, Slow int64
+	// Overdue took longer than FairTime, and Stalled longer than StalledAfter.
+	Overdue, Stalled int64
 	// Bound is the bucket that a slow request exceeded.
 	Bound time.Duration
+}
+
+// slowShare is the part of all requests that must be slow, so that the few
+// slow ones of a large, healthy cluster do not count.
+const slowShare = 0.05
+
+// HasSlowShare reports whether more than a few of the requests were slow.
+func (r Requests) HasSlowShare() bool {
+	return r.Slow > 0 && float64(r.Slow) >= slowShare*float64(r.Total)
+}
+
+// Sum adds up the requests of all subjects.
+func Sum(bySubject map[string]Requests) Requests {
+	var sum Requests
+	for _, r := range bySubject {
+		sum = Requests{sum.Total + r.Total, sum.Slow + r.Slow, sum.Overdue + r.Overdue, sum.Stalled + r.Stalled, r.Bound}
+	}
+	return sum
 }

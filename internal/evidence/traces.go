@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// VersionLogsTraces reports whether a Kubernetes version prints traces at default verbosity.
+// VersionLogsTraces reports whether a Kubernetes version prints traces at default verbosity, in the layout that is read.
 func VersionLogsTraces(gitVersion string) bool {
 	parsed, err := version.ParseGeneric(gitVersion)
-	return err == nil && parsed.Major() == 1 && parsed.Minor() >= 10 && parsed.Minor() <= 30
+	return err == nil && parsed.Major() == 1 && parsed.Minor() >= 19 && parsed.Minor() <= 30
 }
 
 // FlagLogsTraces reports whether a flag, named without its dashes, turns traces on.

@@ -46,7 +46,7 @@ func causesBeforeEffects(a, b *api.Finding) int {
 func tellingCausesFirst(a, b *api.Finding) int {
 	vagueness := func(cause api.Cause) int {
 		switch cause {
-		case api.CauseQuotaExceeded, api.CauseStalled, api.CauseOOMKilled:
+		case api.CauseQuotaExceeded, api.CauseTLS, api.CauseStalled, api.CauseOOMKilled:
 			return 0
 		case api.CauseTimeout, api.CauseHealthCheckFailed:
 			return 2

@@ -32,6 +32,8 @@ type Instance struct {
 	Container Container
 	// JudgedExit is the latest exit that has been counted as a crash, or cleared.
 	JudgedExit evidence.Exit
+	// silentEnds counts the latest processes in a row that each started, and soon ended without a word.
+	silentEnds int
 }
 
 // Run is one life of the process.
@@ -79,6 +81,8 @@ func (i *Instance) Phase() evidence.Phase {
 		return evidence.PhaseStopping
 	case i.started():
 		return evidence.PhaseRunning
+	case !run.startSeen() && run.Latest.IsZero():
+		return evidence.PhaseSilent
 	case !run.startSeen():
 		return evidence.PhaseUnknown
 	case run.has(api.MilestoneServing):

@@ -15,13 +15,15 @@ const (
 	etcdDialTimeout = 20 * time.Second
 	// oneExit bounds the time between the lines with which one process dies.
 	oneExit = 2 * time.Second
+	// shortLife is longer than the kubelet's longest wait between two starts.
+	shortLife = 10 * time.Minute
 )
 
 // Apply takes an event of the log.
 func (i *Instance) Apply(event *evidence.Event, emit Emit) {
 	switch event.Kind {
 	case evidence.LoggedFlags, evidence.LoggedHost, evidence.LoggedVersion:
-		i.open(event)
+		i.open(event, emit)
 	case evidence.ReachedMilestone:
 		i.Run.reach(event.Milestone, event.Time)
 	case evidence.FailedChecks:
@@ -36,7 +38,7 @@ func (i *Instance) Apply(event *evidence.Event, emit Emit) {
 }
 
 // open takes one of a start's first lines. One that the run is already past begins the next run.
-func (i *Instance) open(event *evidence.Event) {
+func (i *Instance) open(event *evidence.Event, emit Emit) {
 	run := &i.Run
 	inOrder := run.Opening < event.Kind || event.Kind == evidence.LoggedFlags && run.Opening == event.Kind
 	if run.startSeen() && !run.failed() && len(run.Milestones) == 0 && inOrder {
@@ -46,8 +48,39 @@ func (i *Instance) open(event *evidence.Event) {
 	if !i.Phase().Starting() {
 		i.FirstAttempt = event.Time
 	}
+	i.judgeSilentEnd(event.Time, emit)
 	i.begin(Run{Began: event.Time, Opening: event.Kind})
 	i.Starts++
+}
+
+// judgeSilentEnd counts a process that the next replaced with no shutdown, where
+// no pod tells how it ended. Once can be a reboot, or two logs that were joined,
+// so it takes two short lives in a row.
+func (i *Instance) judgeSilentEnd(next time.Time, emit Emit) {
+	run := &i.Run
+	silent := i.Container.Started.IsZero() && i.Phase() == evidence.PhaseRunning && run.startSeen() && next.After(run.Latest) && next.Sub(run.Began) < shortLife
+	if !silent {
+		i.silentEnds = 0
+		return
+	}
+	if i.silentEnds++; i.silentEnds == 1 {
+		return
+	}
+	count := int64(1)
+	if i.silentEnds == 2 {
+		count++
+	}
+	emit(&evidence.Observation{
+		Key: evidence.Key{Type: api.ServerCrashed, Cause: api.CauseError}, Source: api.SourceLog, Time: next, Count: count,
+		Evidence: func() string { return "it keeps starting again with no shutdown or error logged, as when it is killed" },
+	})
+}
+
+// CancelShutdown is for a server that goes on answering as ready: the line that announced its shutdown was an imitation.
+func (i *Instance) CancelShutdown(readyAt time.Time) {
+	if i.Run.Stopping && readyAt.Sub(i.ShutdownAt) > clockSlack {
+		i.Run.Stopping, i.Run.Closed, i.ShutdownAt = false, false, time.Time{}
+	}
 }
 
 func (r *Run) reach(name api.MilestoneName, at time.Time) {
@@ -72,6 +105,8 @@ func (i *Instance) fail(event *evidence.Event, emit Emit) {
 	}
 	run, cause := &i.Run, event.Cause
 	switch {
+	case cause == api.CauseEtcdUnreachable && run.EtcdCause == api.CauseTLS:
+		cause = api.CauseEtcdTLS
 	case cause != "":
 	case run.has(api.MilestoneServing):
 		cause = api.CauseOther
@@ -84,7 +119,7 @@ func (i *Instance) fail(event *evidence.Event, emit Emit) {
 	}
 
 	o := evidence.Observation{Source: api.SourceLog, Time: event.Time, Count: 1, Evidence: event.Evidence}
-	if cause == api.CauseEtcdUnreachable {
+	if event.Cause == api.CauseEtcdUnreachable {
 		etcd := o
 		etcd.Key = evidence.Key{Type: api.EtcdError, Subject: cmp.Or(run.EtcdEndpoint, evidence.EtcdSubject), Cause: cmp.Or(run.EtcdCause, api.CauseUnreachable)}
 		etcd.Lasted = etcdDialTimeout
@@ -101,7 +136,8 @@ func (i *Instance) Observe(key evidence.Key) (expected bool) {
 	switch {
 	case key.Type == api.EtcdError:
 		phase := i.Phase()
-		if phase == evidence.PhaseInitializing {
+		// A TLS error explains the dropped connections and the timeouts that follow it.
+		if phase == evidence.PhaseInitializing && (i.Run.EtcdCause != api.CauseTLS || key.Cause == api.CauseTLS) {
 			i.Run.EtcdEndpoint, i.Run.EtcdCause = key.Subject, key.Cause
 		}
 		return key.Cause != api.CauseQuotaExceeded && (phase == evidence.PhaseInitializing || phase == evidence.PhaseStopping)

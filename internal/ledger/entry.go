@@ -19,6 +19,8 @@ type entry struct {
 
 	// seconds holds the latest that count toward the threshold.
 	seconds seconds
+	// unchecked holds the latest whose events nothing could confirm or refute.
+	unchecked seconds
 	// tally is nil if no number of events makes the finding active.
 	tally *tally
 	// ongoing makes the finding active whatever its tally says.
@@ -41,8 +43,11 @@ func (e *entry) finding() api.Finding {
 
 func (e *entry) add(at time.Time, count int64, window time.Duration) {
 	e.Count += count
-	e.extend(at, at)
-	e.episodes.add(episode{at.Unix(), at.Unix(), count}, window)
+	events := episode{at.Unix(), at.Unix(), count}
+	if n := len(e.episodes); count == 0 && e.kind.IsState() && n > 0 {
+		events.first = min(events.first, e.episodes[n-1].last) // a state that goes on, however long nobody looked
+	}
+	e.episodes.add(events, window)
 }
 
 func (e *entry) extend(first, last time.Time) {

@@ -51,34 +51,32 @@ func New(p *policy.Policy, keepTimeline bool) *Ledger {
 
 // Count lists an observation, and counts it toward its threshold.
 func (l *Ledger) Count(o *evidence.Observation, origin Origin) {
-	e, last := l.list(o, origin), o.Time.Unix()
+	e, last := l.list(o, origin, true), o.Time.Unix()
 	for second := last - int64(o.Lasted/time.Second); second <= last; second++ {
 		e.addSecond(second)
 	}
 }
 
 // List lists an observation, but counts it toward no threshold.
-func (l *Ledger) List(o *evidence.Observation, origin Origin) { l.list(o, origin) }
+func (l *Ledger) List(o *evidence.Observation, origin Origin) { l.list(o, origin, false) }
 
-func (l *Ledger) list(o *evidence.Observation, origin Origin) *entry {
+func (l *Ledger) list(o *evidence.Observation, origin Origin, counted bool) *entry {
 	e := l.latest
 	if e == nil || e.key() != o.Key {
 		e = l.entries[o.Key]
+	}
+	if e != nil && e.untargeted { // nothing of an earlier target's servers is held against these
+		l.remove(e)
+		e = nil
 	}
 	if e == nil {
 		// The subject is part of a block of the log, which must not stay in memory for its sake.
 		e = l.insert(&api.Finding{
 			Type: o.Type, Subject: strings.Clone(o.Subject), Cause: o.Cause, Source: o.Source,
-			FirstSeen: metav1.NewTime(o.Time), LastSeen: metav1.NewTime(o.Time),
+			FirstSeen: metav1.NewTime(o.Time), LastSeen: metav1.NewTime(o.Time), Unconfirmed: true,
 		})
 	}
-	l.latest = e
-	if e.untargeted {
-		// What the servers of an earlier target did must not count against these.
-		e.untargeted, e.seconds, e.Instances, e.Hint = false, nil, nil, ""
-		l.link(e)
-	}
-	e.scope = origin.Scope
+	l.latest, e.scope = e, origin.Scope
 
 	count := o.Count
 	switch {
@@ -87,8 +85,14 @@ func (l *Ledger) list(o *evidence.Observation, origin Origin) *entry {
 	case e.Count == 0:
 		count = max(count, 1) // a state that was under way before it was listed
 	}
-	if l.outdates(e, o) {
-		l.describe(e, o)
+	paused := o.Time.Unix()-e.LastSeen.Unix() > int64(l.policy.Window()/time.Second)
+	e.Unconfirmed = o.Doubt != evidence.NoDoubt && (e.Unconfirmed || paused)
+	// An event in doubt neither describes nor prolongs a problem that was real.
+	if counted || e.Unconfirmed || o.Doubt == evidence.NoDoubt {
+		if outdates(e, o, paused) {
+			l.describe(e, o)
+		}
+		e.extend(o.Time, o.Time)
 	}
 	e.add(o.Time, count, l.policy.Window())
 	e.addInstance(origin.Name)
@@ -100,15 +104,14 @@ func (l *Ledger) list(o *evidence.Observation, origin Origin) *entry {
 
 // outdates reports whether an observation describes its finding better: it is
 // the slowest, the first of an episode, or the latest word on a state.
-func (l *Ledger) outdates(e *entry, o *evidence.Observation) bool {
+func outdates(e *entry, o *evidence.Observation, paused bool) bool {
 	if e.Hint == "" || o.Source != e.Source {
 		return true
 	}
 	if o.Latency > 0 {
 		return e.MaxLatency == nil || o.Latency > e.MaxLatency.Duration
 	}
-	elapsed := o.Time.Unix() - e.LastSeen.Unix()
-	return elapsed > int64(l.policy.Window()/time.Second) || elapsed > 0 && e.kind.IsState()
+	return paused || e.kind.IsState() && o.Time.Unix() > e.LastSeen.Unix()
 }
 
 func (l *Ledger) describe(e *entry, o *evidence.Observation) {
@@ -131,6 +134,7 @@ func (l *Ledger) describe(e *entry, o *evidence.Observation) {
 func (l *Ledger) SetOngoing(keys []evidence.Key) {
 	for key, e := range l.entries {
 		e.ongoing = slices.Contains(keys, key)
+		e.untargeted = e.untargeted && !e.ongoing
 	}
 }
 

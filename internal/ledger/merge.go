@@ -47,7 +47,7 @@ func (l *Ledger) absorb(from *entry, name string, shift time.Duration) *entry {
 	if e == nil {
 		return l.insert(&added.Finding)
 	}
-	e.Count += added.Count
+	e.Count, e.Unconfirmed = e.Count+added.Count, e.Unconfirmed && added.Unconfirmed
 	e.extend(added.FirstSeen.Time, added.LastSeen.Time)
 	if added.MaxLatency != nil && (e.MaxLatency == nil || added.MaxLatency.Duration > e.MaxLatency.Duration) {
 		e.MaxLatency, e.Evidence = added.MaxLatency, added.Evidence

@@ -12,7 +12,9 @@ import (
 // Detail is what a status leaves out of a finding.
 type Detail struct {
 	// Seconds are the recent ones that count toward its threshold.
-	Seconds      []int64
+	Seconds []int64
+	// Unchecked are those that nothing could confirm or refute.
+	Unchecked    []int64
 	Scope        string
 	Untargeted   bool
 	CountedUntil time.Time
@@ -22,7 +24,7 @@ type Detail struct {
 func (l *Ledger) Detail(key evidence.Key, end time.Time) Detail {
 	e := l.entries[key]
 	first := end.Add(-max(l.policy.Window(), probeWindow)).Unix()
-	return Detail{Seconds: e.seconds.since(first), Scope: e.scope, Untargeted: e.untargeted, CountedUntil: e.countedUntil}
+	return Detail{Seconds: e.seconds.since(first), Unchecked: e.unchecked.since(first), Scope: e.scope, Untargeted: e.untargeted, CountedUntil: e.countedUntil}
 }
 
 // Restore continues stored findings. detail returns nil if the logs are to be
@@ -43,6 +45,9 @@ func (l *Ledger) Restore(findings []api.Finding, detail func(*api.Finding) *Deta
 		e.scope, e.untargeted, e.countedUntil = d.Scope, d.Untargeted, d.CountedUntil
 		for _, second := range d.Seconds {
 			e.seconds.add(second, maxThreshold)
+		}
+		for _, second := range d.Unchecked {
+			e.unchecked.add(second, maxThreshold)
 		}
 	}
 	l.relink()

@@ -32,7 +32,7 @@ func KindOf(s string) Kind {
 		return TraceLine
 	case strings.HasPrefix(s, logrusStart):
 		return LogrusLine
-	case strings.HasPrefix(s, "Error: "), strings.HasPrefix(s, "panic: "), strings.HasPrefix(s, "fatal error: "):
+	case strings.HasPrefix(s, "Error: "), strings.HasPrefix(s, "panic: "), strings.HasPrefix(s, "fatal error: "), s == "Usage:":
 		return FatalLine
 	}
 	return OtherLine

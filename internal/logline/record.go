@@ -30,7 +30,7 @@ const (
 	JSON
 	// Zap is the etcd client's own JSON, which bypasses klog.
 	Zap
-	// Headerless is what a process prints as it dies: "Error: ", "panic: " or "fatal error: ".
+	// Headerless is what a process prints as it dies: "Usage:", "Error: ", "panic: " or "fatal error: ".
 	Headerless
 )
 

@@ -114,7 +114,9 @@ func (r *Report) collect(emit func(*prometheus.Desc, prometheus.ValueType, float
 		}
 		emit(findingsDesc, prometheus.CounterValue, float64(f.Count), labels...)
 		emit(findingActiveDesc, prometheus.GaugeValue, active, labels...)
-		emit(findingLastSeenDesc, prometheus.GaugeValue, float64(f.LastSeen.Unix()), labels...)
+		if !f.Unconfirmed { // alerts take this for a sign that a fault goes on
+			emit(findingLastSeenDesc, prometheus.GaugeValue, float64(f.LastSeen.Unix()), labels...)
+		}
 	}
 
 	streams := map[api.StreamState]float64{api.StreamStreaming: 0}

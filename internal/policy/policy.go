@@ -105,6 +105,11 @@ func (p *Policy) Rule(cause api.Cause) (api.Rule, bool) {
 	return p.Spec.Rules[i], true
 }
 
+// SetsThreshold reports whether the spec has a threshold for just this type and cause.
+func (p *Policy) SetsThreshold(key evidence.Key) bool {
+	return slices.ContainsFunc(p.Spec.Thresholds, func(t api.Threshold) bool { return t.Type == key.Type && t.Cause == key.Cause })
+}
+
 // Threshold returns how many seconds of the window must hold an event, or zero
 // if no number is enough. group has the fields that the findings which are
 // counted together share.

@@ -92,6 +92,9 @@ func (v *view) what(p *problem) string {
 	if latency := p.slowest().MaxLatency; latency != nil {
 		text += ", worst " + elapsed(latency.Duration)
 	}
+	if lead.Unconfirmed {
+		text += ", unconfirmed"
+	}
 	switch {
 	case lead.Muted:
 		text += ", muted"

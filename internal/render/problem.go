@@ -8,6 +8,7 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/catalog"
 	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/explain"
 	"loghealth.dev/loghealth/internal/ledger"
 )
 
@@ -24,11 +25,12 @@ const (
 	ignored
 )
 
-func standingOf(f *api.Finding) standing {
+// standingOf takes a saved log's word for what is unconfirmed, since it has no other.
+func standingOf(f *api.Finding, saved bool) standing {
 	switch {
 	case f.Active:
 		return active
-	case catalog.IsProblem(f):
+	case catalog.IsProblem(f) && (saved || !f.Unconfirmed):
 		return inactive
 	}
 	return ignored
@@ -48,16 +50,17 @@ type problem struct {
 }
 
 // gather returns the problems, worst first. With all, each finding is one.
-func gather(a *engine.Analysis, all bool) []problem {
+func gather(a *engine.Analysis, all, saved bool) []problem {
 	var problems []problem
 	for i := range a.Status.Findings {
 		f := &a.Status.Findings[i]
 		at := slices.IndexFunc(problems, func(p problem) bool {
 			lead := p.lead()
-			return !all && lead.Type == f.Type && lead.Cause == f.Cause && lead.Hint == f.Hint && lead.Active == f.Active && lead.Muted == f.Muted
+			return !all && lead.Type == f.Type && lead.Cause == f.Cause && lead.Hint == f.Hint && lead.Active == f.Active &&
+				lead.Muted == f.Muted && lead.Unconfirmed == f.Unconfirmed
 		})
 		if at < 0 {
-			at, problems = len(problems), append(problems, problem{standing: standingOf(f), first: f.FirstSeen.Time, last: f.LastSeen.Time})
+			at, problems = len(problems), append(problems, problem{standing: standingOf(f, saved), first: f.FirstSeen.Time, last: f.LastSeen.Time})
 		}
 		problems[at].add(f)
 		if a.Bursts != nil {
@@ -127,7 +130,8 @@ func (p *problem) mark() mark {
 
 // isOver tells a problem that has ended from one that is only too rare to be active.
 func (v *view) isOver(p *problem) bool {
-	return catalog.KindOf(p.lead().Type).IsState() || v.Status.LastEvaluatedTime.Sub(p.last) >= v.window
+	return catalog.KindOf(p.lead().Type).IsState() || explain.IsSuperseded(p.lead(), v.Status.Findings) ||
+		v.Status.LastEvaluatedTime.Sub(p.last) >= v.window
 }
 
 func (v *view) count(s standing) (n int) {

@@ -77,7 +77,7 @@ func (p Printer) Stored(reports []api.LogHealthReport, now time.Time) error {
 
 func (p Printer) print(v *view, spec *api.LogHealthReportSpec) error {
 	v.colour, v.window = p.Colour, spec.WithDefaults().Window.Duration
-	v.problems = gather(&v.Analysis, p.All)
+	v.problems = gather(&v.Analysis, p.All, v.origin == savedLogs)
 
 	v.verdict()
 	v.conditions()

@@ -93,6 +93,8 @@ func (v *view) undecidedHeadline() {
 
 func (v *view) nothingFound() string {
 	switch {
+	case slices.ContainsFunc(v.Status.Coverage, func(c api.SignalCoverage) bool { return c.State == api.CoveragePartial }):
+		return "no active problem in what is left of the log"
 	case v.count(inactive) > 0:
 		return "no active problem"
 	case len(v.Status.Unrecognized) > 0:

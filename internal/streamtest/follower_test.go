@@ -249,8 +249,8 @@ func TestAFirstLookReadsThePreviousContainerAndReportsNoGap(t *testing.T) {
 		withOperator(t, func(o *operator, k *kubeletModel) {
 			prepare(o, k)
 			o.engine = newEngine()
-			sink, _ := o.openLog()
-			podlog.ReadOnce(o.t.Context(), k.open, true, sink)
+			sink, start := o.openLog()
+			podlog.ReadOnce(o.t.Context(), k.open, sink, start)
 			check(o)
 		})
 	})

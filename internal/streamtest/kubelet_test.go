@@ -29,6 +29,10 @@ type kubeletModel struct {
 	complaint string
 	readSize  int
 	requests  int
+	// skew is how far the node's clock is ahead.
+	skew time.Duration
+	// delay holds each line of a followed log back for that long after it was written.
+	delay time.Duration
 }
 
 const readBytes = 16 << 10
@@ -104,6 +108,11 @@ func (k *kubeletModel) open(ctx context.Context, request podlog.Request) (io.Rea
 		return nil, apierrors.NewBadRequest("previous terminated container not found")
 	}
 	b := &body{kubelet: k, done: ctx.Done(), request: request, file: file, epoch: k.epoch, cut: cut{afterBytes: -1}}
+	if request.MaxAge > 0 {
+		b.request.Since = time.Now().Add(k.skew - request.MaxAge)
+	} else {
+		b.request.Since = request.Since.Truncate(time.Second)
+	}
 	if request.LastLine {
 		b.next = max(len(file.lines)-1, 0)
 	}
@@ -153,8 +162,12 @@ func (b *body) read(p []byte) (n int, changed <-chan struct{}, err error) {
 		switch {
 		case b.ending:
 			return 0, nil, io.EOF
+		case b.next < len(b.file.lines) && b.request.Follow && k.delay > 0 && time.Since(b.file.lines[b.next].time) < k.delay:
+			due := make(chan struct{})
+			time.AfterFunc(k.delay-time.Since(b.file.lines[b.next].time), func() { close(due) })
+			return 0, due, nil
 		case b.next < len(b.file.lines):
-			if line := b.file.lines[b.next]; !line.time.Before(b.request.Since.Truncate(time.Second)) {
+			if line := b.file.lines[b.next]; !line.time.Before(b.request.Since) {
 				b.unsent = line.time.In(time.FixedZone("", 2*3600)).Format("2006-01-02T15:04:05.000000000Z07:00") + " " + line.text + "\n"
 			}
 			b.next++

@@ -57,17 +57,17 @@ func (o *operator) start() {
 	o.follow()
 }
 
-func (o *operator) openLog() (evidence.LogSink, evidence.ResumePoint) {
+func (o *operator) openLog() (evidence.LogSink, evidence.LogStart) {
 	o.engine.SetPods([]evidence.Pod{o.pod}, time.Now())
 	return o.engine.OpenLog(o.pod.ServerID, time.Now())
 }
 
 // follow replaces the Follower alone, as a recreated mirror pod does.
 func (o *operator) follow() {
-	sink, resume := o.openLog()
+	sink, start := o.openLog()
 	o.kill()
 	ctx, cancel := context.WithCancel(o.t.Context())
-	o.cancel, o.follower = cancel, podlog.NewFollower(o.kubelet.open, o.pod.Restarts > 0, sink, resume)
+	o.cancel, o.follower = cancel, podlog.NewFollower(o.kubelet.open, sink, start)
 	o.running.Go(func() { o.follower.Run(ctx) })
 }
 

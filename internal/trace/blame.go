@@ -14,12 +14,14 @@ type Wait struct {
 	// Step is the longest step of the wait.
 	Step     string
 	Duration time.Duration
+	// SlowCalls counts the round trips that were slow each by itself.
+	SlowCalls int64
 }
 
 // Etcd returns the time that a request spent in etcd's round trips. It leaves
 // out what only might be etcd: a large list, a read that may have come from the
 // cache, and the steps that also run admission, conversion or decryption.
-func (t Trace) Etcd() Wait {
+func (t Trace) Etcd(slow time.Duration) Wait {
 	var wait Wait
 	var longest time.Duration
 	var longestIn *Item
@@ -31,13 +33,44 @@ func (t Trace) Etcd() Wait {
 		if !strings.HasSuffix(span.Name, " etcd3") || !isRoundTrip(item, span, len(t) == 1) {
 			continue
 		}
-		wait.Duration += item.Duration
+		if wait.Duration += item.Duration; item.Duration >= slow {
+			wait.SlowCalls++
+		}
 		if item.Duration > longest {
 			longest, wait.Step, longestIn = item.Duration, item.Name, span
 		}
 	}
 	if longestIn != nil {
 		wait.Resource = longestIn.storedResource()
+	}
+	return wait
+}
+
+// Read returns the time that a get spent before it had its object. Up to 1.36 no
+// step says that this was etcd's, so it counts only if the cache cannot explain
+// it: the request bypassed the cache, or waited for longer than stalled.
+func (t Trace) Read(stalled time.Duration) Wait {
+	if t[0].Name != "Get" {
+		return Wait{}
+	}
+	wait, uncached := Wait{Duration: t[0].Duration}, false
+	for i := 1; i < len(t); i++ {
+		switch item := &t[i]; item.Name {
+		case "cacher.Get":
+			uncached = strings.HasSuffix(item.Fields, ",resource-version:")
+			wait.Resource = item.storedResource()
+		case "About to write a response", "About to Get from storage", "About to fetch object from underlying storage", "Get from underlying storage succeeded":
+		case "Call conversion webhook":
+			return Wait{}
+		default:
+			if !item.IsSpan {
+				wait.Duration -= item.Duration
+			}
+		}
+	}
+	// A Secret may have waited for a KMS plugin, and a subresource for a kubelet.
+	if url := t[0].lastField("url:"); strings.Contains(url, "/secrets/") || t[0].lastField("subresource:") != "" || !uncached && wait.Duration < stalled {
+		return Wait{}
 	}
 	return wait
 }

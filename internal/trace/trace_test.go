@@ -103,7 +103,7 @@ func TestOnlyRoundTripsAreEtcdsTime(t *testing.T) {
 		"no trace":                          {"", "", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := trace.Parse(tc.message, nil).Etcd(); got.Duration != tc.want || got.Resource != tc.resource {
+			if got := trace.Parse(tc.message, nil).Etcd(time.Hour); got.Duration != tc.want || got.Resource != tc.resource {
 				t.Errorf("got %+v, want %s for %q", got, tc.want, tc.resource)
 			}
 		})
@@ -140,7 +140,7 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("item %d is %+v", i, item)
 			}
 		}
-		for _, wait := range append(slices.Collect(parsed.Webhooks), parsed.Etcd()) {
+		for _, wait := range append(slices.Collect(parsed.Webhooks), parsed.Etcd(time.Hour)) {
 			if wait.Duration < 0 || !strings.Contains(message, wait.Resource) || !strings.Contains(message, wait.Webhook) {
 				t.Fatalf("got %+v", wait)
 			}
@@ -153,6 +153,6 @@ func BenchmarkParse(b *testing.B) {
 	var parsed trace.Trace
 	for b.Loop() {
 		parsed = trace.Parse(nested, parsed)
-		parsed.Etcd()
+		parsed.Etcd(time.Hour)
 	}
 }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -8,6 +9,7 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/catalog"
 	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/evidence"
 )
 
 // waitBeyondDeadline is what a restart takes beside the start itself: the shutdown, and two scrapes.
@@ -47,7 +49,7 @@ func (j *judge) area(c *catalog.Condition) verdict {
 	default:
 	}
 
-	if covered.Level == coverage.Available {
+	if covered = covered.Worse(j.undecided(c.Type)); covered.Level == coverage.Available {
 		return good
 	}
 	return j.withoutEvidence(c.Type, covered)
@@ -61,6 +63,20 @@ func (j *judge) worst(accept func(api.ConditionType) bool) (verdict, bool) {
 		}
 	}
 	return verdict{}, false
+}
+
+// undecided withholds an all-clear where the log shows a problem that a client could have caused, and nothing else could tell.
+func (j *judge) undecided(condition api.ConditionType) coverage.Assessment {
+	for i := range j.Findings {
+		if f := &j.Findings[i]; j.Undecided[evidence.KeyOf(f)] && catalog.KindOf(f.Type).Condition == condition {
+			return coverage.Assessment{
+				Level: coverage.Unavailable, Reason: api.ReasonUnconfirmed,
+				Problem: fmt.Sprintf("the log shows %s, which a client can cause, and no probe was there to confirm or refute it", f.Type),
+				Advice:  "Check it as its finding says, and see status.coverage for the probe",
+			}
+		}
+	}
+	return coverage.Assessment{}
 }
 
 // covered returns the worst coverage of any server. One that is starting leaves the verdict to the others.
@@ -105,7 +121,7 @@ func (j *judge) withoutEvidence(condition api.ConditionType, covered coverage.As
 	}
 	// An earlier False stands only if it needed no finding.
 	if was.Status == metav1.ConditionTrue ||
-		covered.Reason == api.ReasonConnecting && (was.Status == metav1.ConditionUnknown || was.Reason == string(api.ReasonStarting)) {
+		covered.Reason == api.ReasonConnecting && (was.Status == metav1.ConditionUnknown && was.Reason != string(api.ReasonConnecting) || was.Reason == string(api.ReasonStarting)) {
 		return verdict{status: was.Status, reason: api.Reason(was.Reason), statement: was.Message}
 	}
 	return unknown

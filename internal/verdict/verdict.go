@@ -11,6 +11,7 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/catalog"
 	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/policy"
 	"loghealth.dev/loghealth/internal/redact"
 )
@@ -22,7 +23,9 @@ type Snapshot struct {
 	Policy *policy.Policy
 	// Findings has the worst first.
 	Findings []api.Finding
-	Servers  []coverage.Server
+	// Undecided selects those that are inactive only because nothing could check their events.
+	Undecided map[evidence.Key]bool
+	Servers   []coverage.Server
 	// Pods says whether the set of servers is known. It is nil if they have no pods.
 	Pods *coverage.Assessment
 	// AwaitingServers is set while too few are ready, but not for long enough to call one missing.
@@ -66,6 +69,9 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 	j := judge{Snapshot: snapshot, previous: &previous, now: now}
 	j.next.Conditions = make([]metav1.Condition, 1, len(catalog.Conditions)+3)
 	healthy := verdict{status: metav1.ConditionTrue, reason: api.ReasonNoProblems, statement: "no active problem"}
+	if begins := coverage.Begins(j.Servers); !begins.IsZero() {
+		healthy.statement += " in the log from " + begins.UTC().Format(time.TimeOnly) + " UTC on; earlier lines had rotated away"
+	}
 	for i := range catalog.Conditions {
 		c := &catalog.Conditions[i]
 		if !j.applies(c.Type) {
@@ -93,7 +99,11 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 
 // applies is false for a condition that has no possible source.
 func (j *judge) applies(condition api.ConditionType) bool {
-	return (condition != api.ServersStable || j.Pods != nil) && (condition != api.RulesSatisfied || len(j.Policy.Spec.Rules) > 0)
+	if condition == api.ServersStable && j.Pods == nil { // a log can show crashes, but not their absence
+		_, crashing := j.worst(func(c api.ConditionType) bool { return c == condition })
+		return crashing
+	}
+	return condition != api.RulesSatisfied || len(j.Policy.Spec.Rules) > 0
 }
 
 // isUndecided is false for an ordinary start, unless the log ends in it: nothing will then show how it went.

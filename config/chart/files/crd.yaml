@@ -107,6 +107,7 @@ spec:
                       - StartupStalled
                       - ServerCrashed
                       - ServerMissing
+                      - ServerUnreachable
                       - APIServiceUnavailable
                       - AuthenticationFailed
                       - AuthWebhookFailed
@@ -465,7 +466,7 @@ spec:
                       maxLength: 63
                       type: string
                     state:
-                      description: state is Available, Pending or Unavailable.
+                      description: state is Available, Partial, Pending or Unavailable.
                       maxLength: 63
                       type: string
                   required:
@@ -603,6 +604,11 @@ spec:
                         add types.
                       maxLength: 63
                       type: string
+                    unconfirmed:
+                      description: |-
+                        unconfirmed is true if a client of a healthy server could have caused these
+                        events, and nothing but the log shows them. Only a saved log counts them.
+                      type: boolean
                   required:
                   - active
                   - count
@@ -619,6 +625,12 @@ spec:
                 items:
                   description: Instance describes one API server.
                   properties:
+                    clockOffset:
+                      description: |-
+                        clockOffset is how far the node's clock is ahead of the reader's, if that is
+                        more than a few seconds. The report's times are corrected for it.
+                      maxLength: 32
+                      type: string
                     gaps:
                       description: gaps is how often lines rotated away before they
                         were read.

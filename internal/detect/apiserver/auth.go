@@ -7,10 +7,12 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 )
 
+const authorizationSubject = "authorization"
+
 var authMatchers = []matcher{
 	{"Unable to authenticate the request", (*Detector).authenticationFailed},
 	{"Failed to make webhook authenticator request", authWebhookFailure("authentication")},
-	{"Failed to make webhook authorizer request", authWebhookFailure("authorization")},
+	{"Failed to make webhook authorizer request", authWebhookFailure(authorizationSubject)},
 }
 
 var certificateErrors = []knownError{
@@ -51,7 +53,13 @@ func (d *Detector) authenticationFailed(rest string) bool {
 		subject = "token"
 		found, known = classify(err, tokenErrors)
 	}
+	// Anyone can make an expired certificate or OIDC token, whose dates are checked before its issuer.
+	doubt := evidence.NoDoubt
+	if found.cause == api.CauseCertificateExpired || found.cause == api.CauseTokenExpired && strings.Contains(err, "oidc: ") {
+		doubt = evidence.SelfMade
+	}
 	return known && d.observe(evidence.Observation{
+		Doubt:    doubt,
 		Key:      evidence.Key{Type: api.AuthenticationFailed, Subject: subject, Cause: found.cause},
 		Evidence: func() string { return joinParts("Unable to authenticate the request", found.phrase) },
 	})

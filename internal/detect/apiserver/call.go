@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
@@ -104,6 +105,8 @@ type failedCall struct {
 	// host is the URL's, with its port.
 	host   string
 	detail string
+	// url ends with the time that the call was given.
+	url string
 }
 
 func classifyCall(err string) failedCall {
@@ -115,9 +118,8 @@ func classifyCall(err string) failedCall {
 	switch {
 	case isRequest:
 		// Only what follows the URL counts: the URL itself always holds "timeout".
-		var url string
-		url, call.detail, _ = strings.Cut(request, ": ")
-		call.host = hostOf(url)
+		call.url, call.detail, _ = strings.Cut(request, ": ")
+		call.host = hostOf(call.url)
 	case hasAnyPrefix(err, "context ", "dial tcp", "read tcp", "http2: ", "net/http: ", "client rate limiter",
 		"unexpected error when reading response body", "stream error when reading"):
 		call.detail = err
@@ -172,6 +174,24 @@ func (c failedCall) describe(lead string) string {
 	return joinParts(lead, url, dialled, phrase)
 }
 
+// doubt tells a callee that did not answer from a client that did not wait.
+// Conversion, token reviews and the checks of APIServices run on the server's own deadlines.
+func (c failedCall) doubt(findingType api.FindingType, subject string) evidence.Doubt {
+	admission := findingType == api.WebhookFailedClosed || findingType == api.WebhookFailedOpen
+	switch {
+	case c.cause == api.CauseCallerGaveUp:
+	case !admission && subject != authorizationSubject, !containsAny(c.detail, "deadline", "imeout", "canceled"):
+		return evidence.NoDoubt
+	case admission:
+		// The API server adds the time that is left to the URL, rounded up to a second.
+		_, left, _ := strings.Cut(c.url, "?timeout=")
+		if given, err := time.ParseDuration(strings.TrimSuffix(left, `"`)); err == nil && given-time.Second >= evidence.FairTime {
+			return evidence.NoDoubt
+		}
+	}
+	return evidence.ShortDeadline
+}
+
 // service returns the Service that a host of the form <name>.<namespace>.svc stands for, if it has that form.
 func (c failedCall) service() api.ObjectReference {
 	name, rest, _ := strings.Cut(c.host, ".")
@@ -202,6 +222,7 @@ func (d *Detector) observeCall(findingType api.FindingType, subject string, call
 	return d.observe(evidence.Observation{
 		Key:      evidence.Key{Type: findingType, Subject: subject, Cause: call.cause},
 		Object:   call.service(),
+		Doubt:    call.doubt(findingType, subject),
 		Evidence: func() string { return call.describe(lead) },
 	})
 }

@@ -7,6 +7,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,21 +30,31 @@ type Config struct {
 type Detector struct {
 	Config Config
 	State  State
+	// Hints is what the server's pod says, if it has one.
+	Hints Hints
 
 	sink Sink
 
 	record *logline.Record
 	// These are passed to the sink, which spares an allocation for each.
-	observation evidence.Observation
-	event       evidence.Event
-	// sawRecord and listingFlags are about the current process.
-	sawRecord, listingFlags bool
+	observation  evidence.Observation
+	event        evidence.Event
+	listingFlags bool
 	// cutCalls is set once a failed call is kept for its own cut line, which its companion would repeat.
 	cutCalls bool
-	trace    trace.Trace
+	// imitableUntil ends the time in which a record may be a part of the raw text before it.
+	imitableUntil time.Time
+	// handshakeFailedAt is the latest TLS error between the server and etcd.
+	handshakeFailedAt time.Time
+	trace             trace.Trace
 
 	timeouts, openFailures  companions
 	lastEtcdError, lastDial etcdError
+}
+
+// Hints are facts that the log may not show.
+type Hints struct {
+	IsAPIServer, OneEtcdEndpoint bool
 }
 
 // Sink receives what a Detector finds.
@@ -63,7 +74,7 @@ func New(config Config, sink Sink) *Detector {
 
 // Restarted forgets what held only for the process before.
 func (d *Detector) Restarted() {
-	d.State.Process, d.sawRecord = Process{}, false
+	d.State.Process = Process{}
 }
 
 // matcher handles the messages that start with prefix. It gets the rest of the
@@ -101,7 +112,7 @@ func (d *Detector) Record(record *logline.Record) {
 	if !known && (record.Severity == logline.Error || record.Severity == logline.Fatal) {
 		d.unrecognized(message)
 	}
-	d.sawRecord = true
+	d.noteRawText(message)
 }
 
 func (d *Detector) match(message string) bool {
@@ -131,7 +142,7 @@ func (d *Detector) observe(o evidence.Observation) bool {
 	if o.Time.IsZero() {
 		o.Time = d.record.Time
 	}
-	o.Source, o.Count = api.SourceLog, 1
+	o.Source, o.Count, o.Doubt = api.SourceLog, 1, cmp.Or(o.Doubt, d.doubt())
 	o.Subject = redact.Printable(o.Subject, api.MaxNameLength)
 	d.observation = o
 	d.sink.Observe(&d.observation)

@@ -126,8 +126,11 @@ func (s *sink) Unrecognized(_, message string, _ time.Time) {
 func (f format) detect(rules *apiserver.Rules, lines ...line) (*sink, *apiserver.State) {
 	var s sink
 	d := apiserver.New(apiserver.Config{SlowThreshold: 500 * time.Millisecond, Rules: rules}, &s)
-	s.detector = d
-	assembler := logline.NewAssembler(d.Record)
+	s.detector, d.Hints.OneEtcdEndpoint = d, true
+	assembler := logline.NewAssembler(func(record *logline.Record) {
+		d.Record(record)
+		s.instance.Run.Latest = record.Time
+	})
 	at := time.Date(2027, time.January, 2, 5, 0, 0, 0, time.UTC)
 	for _, l := range lines {
 		at = at.Add(cmp.Or(l.after, time.Millisecond))

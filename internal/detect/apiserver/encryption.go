@@ -91,6 +91,15 @@ func (d *Detector) encryptionFailed(subject, lead string, found knownError) bool
 	}
 	return d.observe(evidence.Observation{
 		Key:      evidence.Key{Type: api.EncryptionFailed, Subject: subject, Cause: found.cause},
+		Doubt:    deadlineDoubt(found),
 		Evidence: func() string { return joinParts(lead, found.phrase) },
 	})
+}
+
+// deadlineDoubt is for a call that runs on the deadline of a client's request.
+func deadlineDoubt(found knownError) evidence.Doubt {
+	if found.cause == api.CauseTimeout || found.phrase == "context deadline exceeded" {
+		return evidence.ShortDeadline
+	}
+	return evidence.NoDoubt
 }

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -9,12 +8,11 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/logline"
-	"loghealth.dev/loghealth/internal/redact"
-	"loghealth.dev/loghealth/internal/trace"
 )
 
-// stalledAfter is the wait for etcd of which one is enough.
-const stalledAfter = 5 * time.Second
+// handshakeEcho is how long after a TLS error a dropped connection is taken for
+// the same refusal. With TLS 1.3 the client often writes before it reads the alert.
+const handshakeEcho = 30 * time.Second
 
 var etcdMatchers = []matcher{
 	{"Trace[", (*Detector).slowRequest},
@@ -46,6 +44,7 @@ var etcdErrors = []knownError{
 	{"no such host", api.CauseUnreachable},
 	{"i/o timeout", api.CauseUnreachable},
 	{"connection reset by peer", api.CauseUnreachable},
+	{"broken pipe", api.CauseUnreachable},
 	{"server stopped", api.CauseUnreachable},
 	{"malformed header", api.CauseUnreachable},
 	{"request timed out", api.CauseTimeout},
@@ -66,45 +65,31 @@ type etcdError struct {
 	knownError
 }
 
-func (d *Detector) slowRequest(string) bool {
-	if d.trace = trace.Parse(d.record.Message, d.trace); len(d.trace) == 0 {
-		return false
-	}
-	d.State.Process.TracesOn = true
-	for wait := range d.trace.Webhooks {
-		d.webhookWait(wait)
-	}
-	wait := d.trace.Etcd()
-	if !d.isSlow(wait) {
-		return true
-	}
-	key := evidence.Key{Type: api.EtcdSlow, Subject: evidence.EtcdSubject}
-	if redact.IsName(wait.Resource) {
-		key.Subject = wait.Resource
-	}
-	if wait.Duration >= stalledAfter {
-		key.Cause = api.CauseStalled
-	}
-	total := d.trace[0].Duration
-	return d.observe(evidence.Observation{Key: key, Latency: wait.Duration, Evidence: func() string {
-		return fmt.Sprintf("Trace: %s of a %s request spent in etcd, most in %q", wait.Duration, total, wait.Step)
-	}})
-}
-
-// isSlow leaves out our own status writes, so that reporting an incident cannot prolong it.
-func (d *Detector) isSlow(wait trace.Wait) bool {
-	return wait.Duration >= d.Config.SlowThreshold && wait.Resource != api.Resource
-}
-
 func (d *Detector) etcdClientFailed(string) bool {
 	if d.record.Format != logline.Zap {
 		return false
 	}
 	d.State.Process.EtcdClientLogs, d.State.MayBeAPIServer = true, true
-	// The target is etcd-endpoints://<pointer>/<host:port>, or once .../#initially=[<url>;...].
+	err, peer := d.record.Field("error"), d.record.Field("peer")
+	if strings.HasPrefix(peer, "Peer{Addr: <nil>") && strings.HasSuffix(err, "desc = context deadline exceeded") {
+		return true // the deadline had passed before the call, which never left
+	}
+	return d.etcdFailed(d.member(peer), "etcd client request failed", err)
+}
+
+// member returns the member that a failed call went to, if that is known. The
+// client's target is always its first endpoint, whichever one it called.
+func (d *Detector) member(peer string) string {
+	if address, found := strings.CutPrefix(peer, "Peer{Addr: '"); found {
+		address, _, _ = strings.Cut(address, "'")
+		return address
+	}
+	if !d.Hints.OneEtcdEndpoint && !d.State.Process.OneEtcdEndpoint {
+		return ""
+	}
+	// The target is etcd-endpoints://<pointer>/<host:port>, or once .../#initially=[<url>].
 	target := d.record.Field("target")
-	endpoint := strings.TrimRight(target[strings.LastIndexByte(target, '/')+1:], "]")
-	return d.etcdFailed(endpoint, "etcd client request failed", d.record.Field("error"))
+	return strings.TrimRight(target[strings.LastIndexByte(target, '/')+1:], "]")
 }
 
 // etcdCallFailed handles an error that the etcd client, if it logs at all, has logged already.
@@ -125,8 +110,18 @@ func (d *Detector) observeEtcdError(endpoint, lead string, found knownError) boo
 	if !isHost(endpoint) {
 		endpoint = evidence.EtcdSubject
 	}
+	doubt := deadlineDoubt(found)
+	switch {
+	case found.cause == api.CauseTLS:
+		d.handshakeFailedAt = d.record.Time
+	case found.cause == api.CauseOther && found.phrase == "":
+		doubt = evidence.ShortDeadline // which can end a call in words that are not known here
+	case slices.Contains([]string{"broken pipe", "connection reset by peer", "EOF"}, found.phrase) && d.record.Time.Sub(d.handshakeFailedAt).Abs() < handshakeEcho:
+		found = knownError{"the connection was dropped after a TLS error", api.CauseTLS}
+	}
 	return d.observe(evidence.Observation{
 		Key:      evidence.Key{Type: api.EtcdError, Subject: endpoint, Cause: found.cause},
+		Doubt:    doubt,
 		Evidence: func() string { return joinParts(lead, found.phrase) },
 	})
 }

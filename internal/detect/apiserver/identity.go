@@ -31,13 +31,19 @@ func (d *Detector) identify(message string) {
 	case hasAnyPrefix(file, "kubelet", "kuberuntime"),
 		hasAnyPrefix(message, "Kubelet version", "Starting Kubernetes Scheduler", "Version info", "Generated self-signed cert in-memory"),
 		strings.HasPrefix(message, "Serving securely on ") && containsAny(message, ":10257", ":10259"),
-		message == "command failed" && isKubeletExit(d.record.Field("err")),
-		d.record.Format == logline.Headerless && isKubeletExit(firstLine(message)),
+		message == "command failed" && isOtherExit(d.record.Field("err")),
+		d.record.Format == logline.Headerless && isOtherExit(firstLine(message)),
 		d.record.Format == logline.Zap && hasAnyPrefix(d.record.Field("caller"), "etcdserver/", "embed/", "etcdmain/", "mvcc/"):
 		d.State.HasOtherComponent = true
 	}
 }
 
-func isKubeletExit(err string) bool {
-	return containsAny(strings.ToLower(err), "run kubelet", "kubelet config", "kubelet flag")
+// isIdentified reports whether the log or the pod has shown that this is an API server.
+func (d *Detector) isIdentified() bool {
+	return d.State.IsAPIServer || d.State.MayBeAPIServer || d.Hints.IsAPIServer
+}
+
+// isOtherExit knows the exits of the components that can share a process or a file with an API server.
+func isOtherExit(err string) bool {
+	return containsAny(strings.ToLower(err), "run kubelet", "kubelet config", "kubelet flag", "kubelet dependencies", "leader elect", "leaderelection")
 }

@@ -16,6 +16,7 @@ var noiseMatchers = []matcher{
 	{"Failed to encode watch event", ignore},
 	{"Error proxying data from ", ignore},
 	{"Error on socket receive", ignore},
+	{"The manifest file is empty, ignoring", ignore},
 }
 
 // noiseEndings are how harmless errors end, whatever logged them.

@@ -48,6 +48,7 @@ func (d *Detector) timedOut(method, path string) bool {
 	}
 	return d.observe(evidence.Observation{
 		Key:      evidence.Key{Type: api.RequestTimeout, Subject: subject},
+		Doubt:    evidence.ShortDeadline,
 		Evidence: constant("post-timeout activity: the handler outlived its request"),
 	})
 }
@@ -91,7 +92,7 @@ func (d *Detector) timeoutCompanion(string) bool {
 	if !d.timeouts.mainSeen {
 		d.timeouts.keep(evidence.Observation{
 			Key:  evidence.Key{Type: api.RequestTimeout, Subject: evidence.UnknownSubject},
-			Time: d.record.Time, Evidence: constant("http: Handler timeout"),
+			Time: d.record.Time, Doubt: evidence.ShortDeadline, Evidence: constant("http: Handler timeout"),
 		}, 1)
 	}
 	return true

@@ -28,6 +28,7 @@ var startupMatchers = []matcher{
 	{`PostStartHook "`, (*Detector).hookFailed},
 	{"command failed", (*Detector).commandFailed},
 	{"Error: ", (*Detector).usageError},
+	{"Usage:", (*Detector).usage},
 }
 
 var startupErrors = []knownError{
@@ -40,7 +41,7 @@ var startupErrors = []knownError{
 // apply reports an event of the current record, and returns true for a matcher to pass on.
 func (d *Detector) apply(event evidence.Event) bool {
 	d.event = event
-	d.event.Time, d.listingFlags = d.record.Time, event.Kind == evidence.LoggedFlags
+	d.event.Time, d.event.Doubt, d.listingFlags = d.record.Time, d.doubt(), event.Kind == evidence.LoggedFlags
 	d.sink.Apply(&d.event)
 	return true
 }
@@ -55,8 +56,10 @@ func (d *Detector) flag(rest string) bool {
 	if strings.HasPrefix(name, "admission-control") {
 		d.apply(evidence.Event{Kind: evidence.LoggedFlags})
 	}
-	if d.listingFlags && evidence.FlagLogsTraces(name, strings.Trim(firstLine(value), `"`)) {
-		d.State.Process.TracesOn = true
+	if process := &d.State.Process; d.listingFlags && name == "etcd-servers" {
+		process.OneEtcdEndpoint = strings.Count(value, "://") == 1
+	} else if d.listingFlags && evidence.FlagLogsTraces(name, strings.Trim(firstLine(value), `"`)) {
+		process.TracesOn = true
 	}
 	return true
 }
@@ -65,7 +68,9 @@ func (d *Detector) version(rest string) bool {
 	if d.record.File() != "server.go" {
 		return false
 	}
-	d.apply(evidence.Event{Kind: evidence.LoggedVersion})
+	if d.apply(evidence.Event{Kind: evidence.LoggedVersion}); d.doubt() != evidence.NoDoubt {
+		return true
+	}
 	process := &d.State.Process
 	number, _, _ := strings.Cut(firstLine(rest), " ")
 	process.Version = redact.Printable("v"+number, maxVersionBytes)
@@ -117,22 +122,31 @@ func (d *Detector) died(message string) bool {
 
 func (d *Detector) commandFailed(rest string) bool {
 	err := d.record.Field("err")
-	return rest == "" && !isKubeletExit(err) && d.sink.Phase() != evidence.PhaseStopping && d.fatal(evidence.Exited, exitCause(err), err)
+	// Every component ends with this line, and an API server has named itself before it.
+	return rest == "" && d.isIdentified() && !isOtherExit(err) && d.sink.Phase() != evidence.PhaseStopping && d.fatal(evidence.Exited, exitCause(err), err)
 }
 
 // usageError handles an error that is printed before logging is set up.
 func (d *Detector) usageError(rest string) bool {
 	err := firstLine(rest)
-	if d.record.Format != logline.Headerless || isKubeletExit(err) {
+	if d.record.Format != logline.Headerless || isOtherExit(err) {
 		return false
 	}
-	if phase := d.sink.Phase(); d.sawRecord && !phase.Starting() && phase != evidence.PhaseFailed {
-		_, known := classify(err, startupErrors)
-		if likely := known && phase == evidence.PhaseUnknown || containsAny(err, "flag", "argument", "--", "feature gate"); !likely {
-			return false // a running server's wrapper, or the shell, said this
-		}
+	// A wrapper, a shell and any other program can say "Error: " too.
+	_, known := classify(err, startupErrors)
+	phase := d.sink.Phase()
+	justBegun := phase.Starting() || phase == evidence.PhaseFailed || phase == evidence.PhaseSilent || known && phase == evidence.PhaseUnknown
+	if likely := justBegun && d.isIdentified() || containsAny(err, "flag", "argument", "--", "feature gate"); !likely {
+		return false
 	}
 	return d.fatal(evidence.RefusedArguments, exitCause(err), err)
+}
+
+// usage handles the help that a program prints before it refuses its arguments.
+func (d *Detector) usage(rest string) bool {
+	program, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	d.State.HasOtherComponent = d.State.HasOtherComponent || program != "" && !strings.Contains(program, "apiserver")
+	return d.record.Format == logline.Headerless
 }
 
 // exitCause returns nothing if the error's words do not tell.

@@ -22,6 +22,8 @@ type Process struct {
 	Version string
 	// TracesOn is set once slow requests are known to be logged.
 	TracesOn bool
+	// OneEtcdEndpoint is set once its flags are known to give etcd a single address.
+	OneEtcdEndpoint bool
 	// EtcdClientLogs is set once the etcd client is known to log its own errors.
 	EtcdClientLogs bool
 }

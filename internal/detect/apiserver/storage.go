@@ -66,8 +66,19 @@ func isEtcdError(err string) bool { return hasAnyPrefix(err, "etcdserver: ", "rp
 
 // objectError handles a failure to convert or decrypt a stored object.
 func (d *Detector) objectError(resource, err string) bool {
-	if rest, found := strings.CutPrefix(err, "conversion webhook for "); found {
+	const conversion = "conversion webhook for "
+	if rest, found := strings.CutPrefix(err, conversion); found {
 		return d.conversionFailed(rest)
+	}
+	// From 1.37 an object that cannot be converted is called corrupt, as one that cannot be decrypted is.
+	if hasAnyPrefix(strings.TrimPrefix(err, "Internal error occurred: "), "failed to read one or more", "StorageError: corrupt object") {
+		_, why, _ := strings.Cut(err, "AdditionalErrorMsg: object not decodable")
+		if _, rest, found := strings.Cut(why, ": "+conversion); found {
+			return d.conversionFailed(rest)
+		}
+		if why != "" {
+			return false
+		}
 	}
 	return d.transformFailed(resource, err)
 }

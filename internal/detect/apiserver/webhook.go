@@ -1,13 +1,11 @@
 package apiserver
 
 import (
-	"fmt"
 	"strings"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/redact"
-	"loghealth.dev/loghealth/internal/trace"
 )
 
 const maxCompanions = 1024
@@ -68,6 +66,7 @@ func (d *Detector) failedOpenCompanion(rest string) bool {
 	if call := classifyAdmission(firstLine(err)); err != "" && redact.IsName(name) && call.cause != api.CauseCallerGaveUp {
 		d.openFailures.keep(evidence.Observation{
 			Key: evidence.Key{Type: api.WebhookFailedOpen, Subject: name, Cause: call.cause}, Time: d.record.Time, Object: call.service(),
+			Doubt:    call.doubt(api.WebhookFailedOpen, name),
 			Evidence: constant(call.describe("failed calling webhook")),
 		}, maxCompanions)
 	}
@@ -87,6 +86,7 @@ func (d *Detector) admissionCancelled(rest string) bool {
 	name := strings.TrimSpace(firstLine(rest))
 	return redact.IsName(name) && d.observe(evidence.Observation{
 		Key:      evidence.Key{Type: api.WebhookSlow, Subject: name, Cause: api.CauseCallerGaveUp},
+		Doubt:    evidence.ShortDeadline,
 		Evidence: constant("Context canceled when calling webhook"),
 	})
 }
@@ -110,14 +110,4 @@ func (d *Detector) conversionFailed(rest string) bool {
 		return d.observeCall(api.WebhookSlow, subject, call, "conversion webhook failed")
 	}
 	return d.observeCall(api.ConversionWebhookFailed, subject, call, "conversion webhook failed")
-}
-
-func (d *Detector) webhookWait(wait trace.Wait) {
-	if d.isSlow(wait) && redact.IsName(wait.Webhook) {
-		d.observe(evidence.Observation{
-			Key:      evidence.Key{Type: api.WebhookSlow, Subject: wait.Webhook},
-			Latency:  wait.Duration,
-			Evidence: func() string { return fmt.Sprintf("Trace: %q took %s", wait.Step, wait.Duration) },
-		})
-	}
 }

@@ -9,6 +9,9 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 )
 
+// recent is how old an event can be for a probe to see it too.
+const recent = 2 * time.Minute
+
 // Emit receives what a Detector finds.
 type Emit func(*evidence.Observation)
 
@@ -16,21 +19,32 @@ type Emit func(*evidence.Observation)
 type Detector struct {
 	etcdCheck etcdCheck
 	logged    loggedCalls
+	// slowAnswers counts the answers of /readyz since the last scrape that were slow.
+	slowAnswers int
+	// slowScrapes counts the latest scrapes in a row that found a callee slow.
+	slowScrapes map[callee]int
 }
 
-// Logged takes an observation of the server's log, which was read at now.
-func (d *Detector) Logged(o *evidence.Observation, now time.Time) {
-	if now.Sub(o.Time) > recent {
+// callee is a webhook, or else etcd. A resource narrows etcd's calls to those for it.
+type callee struct{ webhook, resource string }
+
+// Logged takes count events of the server's log that are beyond doubt.
+func (d *Detector) Logged(key evidence.Key, at time.Time, count int64, now time.Time) {
+	if now.Sub(at) > recent {
 		return
 	}
-	callee := o.Subject
-	if o.Type == api.EtcdError {
-		d.etcdCheck.loggedAt, callee = now, etcdCallee
-	}
-	if o.Cause == api.CauseTimeout || o.Cause == api.CauseCallerGaveUp {
-		d.logged.add(callee)
+	timedOut := key.Cause == api.CauseTimeout
+	switch key.Type {
+	case api.EtcdError:
+		if d.etcdCheck.loggedAt = now; timedOut {
+			d.logged.add(callee{}, count)
+		}
+	case api.EtcdSlow:
+		d.logged.add(callee{resource: key.Subject}, count)
+	case api.WebhookSlow, api.WebhookFailedClosed, api.WebhookFailedOpen:
+		if timedOut || key.Type == api.WebhookSlow {
+			d.logged.add(callee{webhook: key.Subject}, count)
+		}
+	default:
 	}
 }
-
-// recent is how old an event can be for a probe to see it too.
-const recent = time.Minute

@@ -2,35 +2,31 @@ package metrics
 
 import "strings"
 
-const (
-	// etcdCallee cannot be a webhook's name.
-	etcdCallee = ""
-	maxCallees = 128
-)
+const maxCallees = 256
 
-// loggedCalls counts, by callee, the slow calls that the log has reported and a histogram will too.
+// loggedCalls counts the slow calls that the log has reported and a histogram will too.
 type loggedCalls struct {
 	// previous is what the last scrape left over, since a scrape can fall between a call's line and its sample.
-	current, previous map[string]int64
+	current, previous map[callee]int64
 }
 
-func (l *loggedCalls) add(callee string) {
+func (l *loggedCalls) add(c callee, count int64) {
 	if l.current == nil {
-		l.current = map[string]int64{}
+		l.current = map[callee]int64{}
 	}
-	if _, known := l.current[callee]; known {
-		l.current[callee]++
-	} else if len(l.current) < maxCallees {
-		l.current[strings.Clone(callee)] = 1
+	if _, known := l.current[c]; known || len(l.current) < maxCallees {
+		l.current[callee{strings.Clone(c.webhook), strings.Clone(c.resource)}] += count
 	}
 }
 
-// subtract returns how many of a histogram's slow calls the log has not reported.
-func (l *loggedCalls) subtract(callee string, slow int64) int64 {
-	for _, logged := range []map[string]int64{l.previous, l.current} {
-		if both := min(logged[callee], slow); both > 0 {
-			logged[callee] -= both
-			slow -= both
+// subtract returns how many of a histogram's slow calls the log has not reported for any of the callees.
+func (l *loggedCalls) subtract(slow int64, callees ...callee) int64 {
+	for _, c := range callees {
+		for _, logged := range []map[callee]int64{l.previous, l.current} {
+			if both := min(logged[c], slow); both > 0 {
+				logged[c] -= both
+				slow -= both
+			}
 		}
 	}
 	return slow

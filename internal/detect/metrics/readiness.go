@@ -15,6 +15,13 @@ type etcdCheck struct {
 	loggedAt time.Time
 }
 
+// Answered takes the time that a ready server took over /readyz, which asks etcd.
+func (d *Detector) Answered(took, slow time.Duration) {
+	if took >= slow {
+		d.slowAnswers++
+	}
+}
+
 // EtcdCheck takes the result of the etcd check of /readyz.
 func (d *Detector) EtcdCheck(failed bool, now time.Time, emit Emit) {
 	c := &d.etcdCheck
@@ -29,7 +36,7 @@ func (d *Detector) EtcdCheck(failed bool, now time.Time, emit Emit) {
 	}
 	o := evidence.Observation{
 		Key:    evidence.Key{Type: api.EtcdError, Subject: evidence.EtcdSubject, Cause: api.CauseHealthCheckFailed},
-		Source: api.SourceProbe, Time: now, Count: 1, Lasted: min(now.Sub(previous), recent),
+		Source: api.SourceProbe, Time: now, Count: 1, Lasted: min(now.Sub(previous), time.Minute),
 		Evidence: func() string { return "/readyz: [-]etcd failed" },
 	}
 	if c.failures == 2 {

@@ -14,7 +14,7 @@ import (
 
 var (
 	// commandFlag also finds a flag inside a shell script.
-	commandFlag = regexp.MustCompile(`(?:^|\s)--?(v|vmodule|secure-port)[= ]["']?([^\s"']+)`)
+	commandFlag = regexp.MustCompile(`(?:^|\s)--?(v|vmodule|secure-port|etcd-servers)[= ]["']?([^\s"']+)`)
 	// apiServerName does not match a sidecar such as kube-apiserver-healthcheck.
 	apiServerName = regexp.MustCompile(`(?:^|[\s/])kube-apiserver(?:-(?:amd64|arm64|ppc64le|s390x))?(?:$|[\s:@])|--etcd-servers`)
 	imageVersion  = regexp.MustCompile(`(?:apiserver|kubernetes|hyperkube)[^:/]*:(v1\.\d+\.\d+[-\w.]{0,40})`)
@@ -63,6 +63,7 @@ func readSpec(p *evidence.Pod, container *corev1.Container, ip string) {
 		flags[flag[1]] = flag[2] // the last one counts
 	}
 	p.TracesOn = evidence.FlagLogsTraces("v", flags["v"]) || evidence.FlagLogsTraces("vmodule", flags["vmodule"])
+	p.OneEtcdEndpoint = strings.Count(flags["etcd-servers"], "://") == 1
 	if port := flags["secure-port"]; net.ParseIP(ip) != nil && strings.Trim(port, "0123456789") == "" {
 		p.Address = net.JoinHostPort(ip, port)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,7 +47,11 @@ func (p Pods) Watch(ctx context.Context, sink PodSink) {
 		default:
 		}
 	}
-	fail := func(err error, since time.Time) { sink.PodsFailed(cluster.Explain(err, since), time.Now()) }
+	var failed atomic.Bool
+	fail := func(err error, since time.Time) {
+		failed.Store(true)
+		sink.PodsFailed(cluster.Explain(err, since), time.Now())
+	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: p.listWatch(notify, func(err error) { fail(err, time.Now()) }),
 		ObjectType:    &corev1.Pod{},
@@ -65,7 +70,9 @@ func (p Pods) Watch(ctx context.Context, sink PodSink) {
 		case <-ctx.Done():
 			return
 		case <-late:
-			fail(errNotListed, began)
+			if !failed.Load() { // an error that was given says more
+				fail(errNotListed, began)
+			}
 		case <-listed:
 			listed, late = nil, nil
 			notify()
@@ -130,14 +137,12 @@ func (p Pods) listWatch(watching func(), fail func(error)) *cache.ListWatch {
 func retry[T any](ctx context.Context, fail func(error), request func() (T, error)) (T, error) {
 	for delay := cluster.Backoff(500*time.Millisecond, 5*time.Second); ; {
 		result, err := request()
-		// A server that cannot stream a list calls that invalid, and a plain list follows.
-		if err == nil || ctx.Err() != nil || apierrors.IsInvalid(err) || apierrors.IsResourceExpired(err) {
+		// These need another request, which the informer makes: a plain list, or one from another version.
+		if err == nil || ctx.Err() != nil || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+			apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
 			return result, err
 		}
 		fail(err)
-		if _, answered := errors.AsType[*apierrors.StatusError](err); answered && !apierrors.IsForbidden(err) && !apierrors.IsTooManyRequests(err) {
-			return result, err
-		}
 		select {
 		case <-ctx.Done():
 			return result, err

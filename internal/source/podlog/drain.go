@@ -16,11 +16,14 @@ const maxPasses = 8
 var errUnfinished = errors.New("the response keeps ending before the log does")
 
 // ReadOnce reads what a log holds now. For a container that has restarted, it reads the previous one's first.
-func ReadOnce(ctx context.Context, source Source, restarted bool, sink evidence.LogSink) {
-	f := newFeed(sink, nil)
+func ReadOnce(ctx context.Context, source Source, sink evidence.LogSink, start evidence.LogStart) {
+	f := newFeed(sink, start)
 	f.previousRead = true
-	var err error
-	if restarted {
+	last, err := lastLine(ctx, source, Request{})
+	if err == nil {
+		err = f.clock.measure(ctx, source, last)
+	}
+	if err == nil && start.Restarted {
 		err = f.drainPrevious(ctx, source)
 	}
 	if err == nil {
@@ -54,7 +57,7 @@ func (f *feed) drainPrevious(ctx context.Context, source Source) error {
 // kubelet cut as it ends any other, so the end is known only by the last line.
 func (f *feed) drain(ctx context.Context, source Source, previous bool) error {
 	for range maxPasses {
-		last, err := lastLine(ctx, source, previous)
+		last, err := lastLine(ctx, source, Request{Previous: previous})
 		if err != nil {
 			return err
 		}
@@ -84,7 +87,8 @@ func (f *feed) readResponse(ctx context.Context, source Source, request Request)
 	}
 	defer r.close()
 	for chunk := range r.chunks {
-		if err := f.consume(r, chunk); err != nil {
+		err := f.consume(r, chunk)
+		if f.deliver(); err != nil {
 			return stamped{}, err
 		}
 	}

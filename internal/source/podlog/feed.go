@@ -22,6 +22,7 @@ var errClockStepped = &cluster.Error{Reason: api.ReasonKubeletUnreachable, Messa
 // feed passes each line of a pod's log to its sink exactly once, however often it is served.
 type feed struct {
 	sink      evidence.LogSink
+	clock     clock
 	assembler *logline.Assembler
 	records   []logline.Record
 
@@ -41,9 +42,9 @@ type feed struct {
 	taken int64
 }
 
-func newFeed(sink evidence.LogSink, resume evidence.ResumePoint) *feed {
-	start := positionOf(resume)
-	f := &feed{sink: sink, read: start, committed: start, skipExpected: start.time.IsZero()}
+func newFeed(sink evidence.LogSink, start evidence.LogStart) *feed {
+	from := positionOf(start.Resume)
+	f := &feed{sink: sink, clock: clock{sink, start.ClockOffset}, read: from, committed: from, skipExpected: from.time.IsZero()}
 	f.assembler = logline.NewAssembler(f.collect)
 	return f
 }
@@ -63,7 +64,7 @@ func (f *feed) expectSameFile() {
 	}
 }
 
-// consume takes a chunk of a response.
+// consume takes a chunk of a response. Its records wait for deliver.
 func (f *feed) consume(r *response, chunk string) error {
 	var err error
 	r.lines(chunk, func(line stamped) {
@@ -78,7 +79,6 @@ func (f *feed) consume(r *response, chunk string) error {
 	})
 	f.assembler.Counts.Truncated += r.splitter.Truncated
 	r.splitter.Truncated = 0
-	f.deliver()
 	return err
 }
 
@@ -125,25 +125,23 @@ func (f *feed) reportSkip(resumed time.Time) {
 	}
 }
 
-// take passes on a line that has not been read before. If parsing it panics, its
-// record is lost and counted, and nothing else is: a restarted operator would only read it again.
+// take passes on a line that has not been read before.
 func (f *feed) take(line stamped) {
-	defer func() {
-		if recover() != nil {
-			counts := f.assembler.Counts
-			counts.Unparsed++
-			f.assembler, f.committed = logline.NewAssembler(f.collect), f.read
-			f.assembler.Counts = counts
-		}
-	}()
 	before := f.read
 	f.read.advance(line)
 	f.taken++
-	if inner := (logline.Line{Text: line.text, Time: line.time}); logline.UnwrapLogrus(&inner) {
-		f.assembler.Add(&inner)
-		if f.assembler.OpenLines() == 1 {
-			f.committed = before
+	add := func() {
+		if inner := (logline.Line{Text: line.text, Time: line.time}); logline.UnwrapLogrus(&inner) {
+			f.assembler.Add(&inner)
+			if f.assembler.OpenLines() == 1 {
+				f.committed = before
+			}
 		}
+	}
+	// The fault may be in the record that this line closes, and then the line itself is sound.
+	if closes := f.assembler.OpenLines() > 0; !f.guarded(add) && closes {
+		f.assembler.Counts.Lines--
+		f.guarded(add)
 	}
 	if f.assembler.OpenLines() == 0 {
 		f.committed = f.read
@@ -152,9 +150,24 @@ func (f *feed) take(line stamped) {
 
 // flush ends the open record.
 func (f *feed) flush() {
-	f.assembler.Flush()
+	f.guarded(f.assembler.Flush)
 	f.committed = f.read
 	f.deliver()
+}
+
+// guarded reports whether parse ran without a panic. One costs the open record,
+// which is counted, and nothing else: a restarted operator would only read it again.
+func (f *feed) guarded(parse func()) (ok bool) {
+	defer func() {
+		if recover() != nil {
+			counts := f.assembler.Counts
+			counts.Unparsed++
+			f.assembler = logline.NewAssembler(f.collect)
+			f.assembler.Counts = counts
+		}
+	}()
+	parse()
+	return true
 }
 
 func (f *feed) deliver() {

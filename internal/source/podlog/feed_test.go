@@ -20,23 +20,25 @@ func (s *lastBatch) Commit(batch evidence.LogBatch) {
 }
 
 func TestAPanicWhileParsingCostsOneRecord(t *testing.T) {
-	var sink lastBatch
-	f := newFeed(&sink, nil)
-	f.assembler = logline.NewAssembler(func(record *logline.Record) {
-		if record.Message == "bug" {
-			panic("a bug")
+	// A structured record is parsed at once, and any other when the next begins or the log is flushed.
+	for _, messages := range [][]string{{`"before"`, `"bug"`, `"after"`}, {"before", "bug", "after"}, {"before", "after", "bug"}} {
+		var sink lastBatch
+		f := newFeed(&sink, evidence.LogStart{})
+		f.assembler = logline.NewAssembler(func(record *logline.Record) {
+			if record.Message == "bug" {
+				panic("a bug")
+			}
+			f.collect(record)
+		})
+		for _, message := range messages {
+			f.take(stamped{time.Unix(1e9, 0), "I0102 05:00:00.000000       1 a.go:1] " + message})
 		}
-		f.collect(record)
-	})
-	at := time.Date(2027, time.January, 2, 5, 0, 0, 0, time.UTC)
-	for _, message := range []string{"before", "bug", "after"} {
-		f.take(stamped{at, `I0102 05:00:00.000000       1 a.go:1] "` + message + `"`})
-	}
-	f.flush()
-	if got := sink.Records; len(got) != 2 || got[0].Message != "before" || got[1].Message != "after" {
-		t.Errorf("the records are %+v", got)
-	}
-	if resume := positionOf(sink.Resume); sink.Counts.Unparsed != 1 || resume.count != 3 {
-		t.Errorf("the counts are %+v, and reading would resume at %+v", sink.Counts, resume)
+		f.flush()
+		if got := sink.Records; len(got) != 2 || got[0].Message != "before" || got[1].Message != "after" {
+			t.Errorf("%q: the records are %+v", messages, got)
+		}
+		if resume := positionOf(sink.Resume); sink.Counts.Lines != 3 || sink.Counts.Unparsed != 1 || resume.count != 3 {
+			t.Errorf("%q: the counts are %+v, and reading would resume at %+v", messages, sink.Counts, resume)
+		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 )
 
-var retries = cluster.Backoff(100*time.Millisecond, 10*time.Second)
+var retries = cluster.Backoff(100*time.Millisecond, 7*time.Second)
 
 // Follower keeps a sink supplied with a pod's log.
 type Follower struct {
@@ -22,16 +22,18 @@ type Follower struct {
 	// Each holds at most one signal.
 	nudged, released chan struct{}
 
-	retry wait.Backoff
+	clockKnown bool
+	retry      wait.Backoff
 	// failure is set while the log cannot be read.
 	failure *evidence.Failure
 }
 
-// NewFollower returns a Follower that reads on from resume, and does nothing
-// until Run. restarted says that the container has had a predecessor.
-func NewFollower(source Source, restarted bool, sink evidence.LogSink, resume evidence.ResumePoint) *Follower {
-	f := &Follower{source: source, feed: newFeed(sink, resume), nudged: make(chan struct{}, 1), released: make(chan struct{}, 1), retry: retries}
-	f.feed.previousRead = f.feed.read.time.IsZero() && !restarted
+// NewFollower returns a Follower, which does nothing until Run.
+func NewFollower(source Source, sink evidence.LogSink, start evidence.LogStart) *Follower {
+	f := &Follower{source: source, feed: newFeed(sink, start), nudged: make(chan struct{}, 1), released: make(chan struct{}, 1), retry: retries}
+	f.feed.previousRead = f.feed.read.time.IsZero() && !start.Restarted
+	// A clock that was right at the last look is taken to be right still, which spares a restarted operator two requests a log.
+	f.clockKnown = start.Resume != nil && start.ClockOffset == 0
 	return f
 }
 
@@ -87,7 +89,7 @@ func (f *Follower) covered() {
 // failed keeps the time at which an interruption began, and the first message for each reason.
 func (f *Follower) failed(failure evidence.Failure) {
 	if f.failure != nil {
-		if f.failure.Reason == failure.Reason {
+		if f.failure.Reason == failure.Reason && (failure.Cause == "" || failure.Cause == f.failure.Cause) {
 			return
 		}
 		failure.Since = f.failure.Since

@@ -115,8 +115,9 @@ func (r *response) end() error {
 
 // lastLine returns the last entry of a log, or zero for an empty one. It costs
 // the kubelet little, and tells a log that has been read from one that is behind.
-func lastLine(ctx context.Context, source Source, previous bool) (stamped, error) {
-	r, err := open(ctx, source, Request{LastLine: true, Previous: previous})
+func lastLine(ctx context.Context, source Source, request Request) (stamped, error) {
+	request.LastLine = true
+	r, err := open(ctx, source, request)
 	if err != nil {
 		return stamped{}, err
 	}

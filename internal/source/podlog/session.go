@@ -48,6 +48,10 @@ type session struct {
 	// stable is set once the stream has stayed open after its backlog.
 	stable bool
 
+	// through is when the log last ended where it has been read to, and behind is set while that is long ago.
+	through time.Time
+	behind  bool
+
 	idle, stayOpen, quiet *time.Timer
 	// received counts bytes; the other two are its value when the backlog ended, and at the last check.
 	received, atCatchUp, atCheck int
@@ -69,9 +73,16 @@ func (f *Follower) follow(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	backlogEnd, err := lastLine(ctx, f.source, false)
+	asked := time.Now()
+	backlogEnd, err := lastLine(ctx, f.source, Request{})
 	if err != nil {
 		return err
+	}
+	if !f.clockKnown || time.Until(f.feed.clock.local(backlogEnd.time)) > clockSlack {
+		if err := f.feed.clock.measure(ctx, f.source, backlogEnd); err != nil {
+			return err
+		}
+		f.clockKnown = true
 	}
 	if !backlogEnd.time.IsZero() && backlogEnd.time.Sub(f.feed.read.time) > longBacklog {
 		// The API server flushes a followed log line by line, and any other in blocks.
@@ -81,7 +92,7 @@ func (f *Follower) follow(ctx context.Context) error {
 		f.feed.expectSameFile()
 	}
 	since := f.feed.rewind()
-	s := session{Follower: f, backlogEnd: backlogEnd, checks: make(chan check, 1)}
+	s := session{Follower: f, backlogEnd: backlogEnd, through: asked, checks: make(chan check, 1)}
 	// Only a step of the node's clock puts the last line before one already read.
 	if s.steppedBack = !backlogEnd.time.IsZero() && backlogEnd.time.Before(since); s.steppedBack {
 		since = time.Time{}
@@ -121,10 +132,19 @@ func (f *Follower) follow(ctx context.Context) error {
 
 func (s *session) receive(chunk string) error {
 	s.received += len(chunk)
+	taken, wasBehind := s.feed.taken, s.behind
 	err := s.feed.consume(s.response, chunk)
-	if s.received-s.atCheck > busyBytes {
+	if s.stable && s.feed.taken != taken {
+		s.noteArrival(s.response.last.time, time.Now())
+	}
+	s.feed.deliver()
+	switch {
+	case s.behind && !wasBehind:
+		s.quiet.Reset(0)
+	case s.behind: // the checks go on at their own pace
+	case s.received-s.atCheck > busyBytes:
 		s.quiet.Reset(busyCheck)
-	} else {
+	default:
 		s.quiet.Reset(quietCheck)
 	}
 	if s.stable && s.feed.replay != nil { // the file was empty, and began with the last line's time
@@ -152,7 +172,7 @@ func (s *session) progress() {
 		s.stayOpen.Reset(stayOpenTime)
 	}
 	if s.stable {
-		s.covered()
+		s.report()
 	}
 }
 
@@ -172,7 +192,7 @@ func (s *session) stayedOpen() error {
 		}
 		// An empty file has replaced the one that held the last line read.
 		if feed.replay != nil && s.received == 0 && !feed.fileFinished {
-			feed.reportSkip(time.Now())
+			feed.reportSkip(time.Now().Add(feed.clock.offset))
 			feed.skipExpected = true
 		}
 	}
@@ -199,7 +219,7 @@ func (s *session) ended() error {
 // outlives an etcd outage, whereas a new one cannot be opened during it.
 func checkLog(ctx context.Context, source Source) check {
 	result := check{began: time.Now()}
-	result.last, result.err = lastLine(ctx, source, false)
+	result.last, result.err = lastLine(ctx, source, Request{})
 	select {
 	case <-ctx.Done():
 	case <-time.After(deliveryTime):
@@ -213,6 +233,10 @@ func (s *session) checked(result check) error {
 	s.checking = false
 	s.quiet.Reset(quietCheck)
 	switch {
+	case s.behind && result.err == nil && !s.response.last.time.Before(result.last.time):
+		// Nothing was waiting to be read. If it is the stamps that are late, the next line will show it.
+		s.through, s.behind = result.began, false
+		s.progress()
 	case s.received != s.atCheck:
 	case result.err != nil:
 		s.failed(cluster.Explain(result.err, result.began))
@@ -220,6 +244,7 @@ func (s *session) checked(result check) error {
 		return errSilent
 	default:
 		s.backlogEnd = stamped{} // whatever is still awaited has rotated away
+		s.through, s.behind = result.began, false
 		s.progress()
 	}
 	return nil

@@ -25,6 +25,8 @@ type Request struct {
 	Since time.Time
 	// LastLine asks for the last entry of the log alone.
 	LastLine bool
+	// MaxAge, in whole seconds, leaves out the entries that are older by the node's own clock.
+	MaxAge time.Duration
 }
 
 // Source opens a container's log.
@@ -38,6 +40,9 @@ func FromAPI(client rest.Interface, id evidence.ServerID) Source {
 			Param("follow", strconv.FormatBool(r.Follow)).Param("previous", strconv.FormatBool(r.Previous))
 		if !r.Since.IsZero() {
 			request.Param("sinceTime", r.Since.UTC().Format(time.RFC3339))
+		}
+		if r.MaxAge > 0 {
+			request.Param("sinceSeconds", strconv.FormatInt(int64(r.MaxAge/time.Second), 10))
 		}
 		if r.LastLine {
 			request.Param("tailLines", "1")

@@ -3,92 +3,61 @@ package probe
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
-	"loghealth.dev/loghealth/internal/redact"
 )
 
 const (
-	etcdFamily    = "etcd_request_duration_seconds"
-	webhookFamily = "apiserver_admission_webhook_admission_duration_seconds"
-	startFamily   = "process_start_time_seconds"
-	buildFamily   = "kubernetes_build_info"
-
 	maxMetricsBytes = 256 << 20
 	maxKeptBytes    = 8 << 20
 )
 
-var (
-	errTooLarge    = errors.New("the response is too large")
-	errNoHistogram = errors.New("the response has no " + etcdFamily)
-)
+var errTooLarge = errors.New("the response is too large")
 
-// snapshot is the totals of one scrape.
-type snapshot struct {
-	at             time.Time
-	processStart   float64
-	version        string
-	etcd, webhooks map[string]evidence.Requests
+// families holds the parsed lines of a scrape by their metric's name, suffix and all.
+type families map[string]*dto.MetricFamily
+
+// histogram names one, and the times at which it is to be cut.
+type histogram struct {
+	name   string
+	bounds []time.Duration
 }
 
-func readSnapshot(body io.Reader, slow time.Duration, at time.Time) (*snapshot, error) {
-	kept, err := keepNeeded(body, slow)
-	if err != nil {
-		return nil, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(kept)
-	if err != nil {
-		return nil, err
-	}
-	s := &snapshot{
-		at: at, etcd: sumHistogram(families, etcdFamily, etcdSubject), webhooks: sumHistogram(families, webhookFamily, webhookSubject),
-	}
-	for _, metric := range families[startFamily].GetMetric() {
-		s.processStart = metric.GetUntyped().GetValue()
-	}
-	for _, metric := range families[buildFamily].GetMetric() {
-		s.version = redact.Printable(label(metric, "git_version"), 64)
-	}
-	if len(s.etcd) == 0 {
-		return nil, errNoHistogram
-	}
-	return s, nil
-}
-
-// keepNeeded cuts megabytes down to the lines that are worth parsing: of each
-// series, its count and its first bucket at or above slow.
-func keepNeeded(body io.Reader, slow time.Duration) (*bytes.Buffer, error) {
+// parseNeeded cuts megabytes down to the lines that are worth parsing: those of
+// the plain metrics, and of each histogram's series the count and the first bucket at or above each bound.
+func parseNeeded(body io.Reader, plain []string, histograms []histogram) (families, error) {
 	limited := &io.LimitedReader{R: body, N: maxMetricsBytes}
 	lines := bufio.NewScanner(limited)
 	lines.Buffer(make([]byte, 32<<10), 1<<20)
 	var kept bytes.Buffer
-	wantBucket := true
+	var below float64
 	for lines.Scan() {
 		line := lines.Bytes()
-		suffix, isNeeded := bytes.CutPrefix(line, []byte(etcdFamily))
-		if !isNeeded {
-			suffix, isNeeded = bytes.CutPrefix(line, []byte(webhookFamily))
+		name := line[:max(bytes.IndexAny(line, "{ "), 0)]
+		base, isBucket := bytes.CutSuffix(name, []byte("_bucket"))
+		if !isBucket {
+			base = bytes.TrimSuffix(name, []byte("_count"))
 		}
+		i := slices.IndexFunc(histograms, func(h histogram) bool { return h.name == string(base) })
 		switch {
-		case bytes.HasPrefix(line, []byte(startFamily+" ")), bytes.HasPrefix(line, []byte(buildFamily+"{")):
-		case isNeeded && bytes.HasPrefix(suffix, []byte("_count")): // it ends a series
-			wantBucket = true
-		case isNeeded && wantBucket && bytes.HasPrefix(suffix, []byte("_bucket")) && upperBound(suffix) >= slow.Seconds():
-			wantBucket = false
-		default:
+		case i >= 0 && isBucket:
+			from, to := below, upperBound(line)
+			if below = to; !slices.ContainsFunc(histograms[i].bounds, func(b time.Duration) bool { return from < b.Seconds() && b.Seconds() <= to }) {
+				continue
+			}
+		case i >= 0: // the count ends a series
+			below = 0
+		case !slices.ContainsFunc(plain, func(metric string) bool { return metric == string(name) }):
 			continue
 		}
 		kept.Write(line)
@@ -99,101 +68,79 @@ func keepNeeded(body io.Reader, slow time.Duration) (*bytes.Buffer, error) {
 	if limited.N == 0 {
 		return nil, errTooLarge
 	}
-	return &kept, lines.Err()
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(&kept)
 }
 
 func upperBound(bucket []byte) float64 {
 	const key = `le="`
-	value, _, _ := bytes.Cut(bucket[bytes.LastIndex(bucket, []byte(key))+len(key):], []byte(`"`))
+	value, _, _ := bytes.Cut(bucket[min(bytes.LastIndex(bucket, []byte(key))+len(key), len(bucket)):], []byte(`"`))
 	bound, _ := strconv.ParseFloat(string(value), 64) // a bucket with no bound is below any
 	return bound
 }
 
-// sumHistogram adds up the series of each subject. Series with no subject are left out.
-func sumHistogram(families map[string]*dto.MetricFamily, family string, subject func(*dto.Metric) string) map[string]evidence.Requests {
-	sums := map[string]evidence.Requests{}
-	for _, metric := range families[family+"_count"].GetMetric() {
-		if name := subject(metric); name != "" {
-			count, sum := int64(metric.GetUntyped().GetValue()), sums[name]
-			sums[name] = evidence.Requests{Total: sum.Total + count, Slow: sum.Slow + count}
-		}
-	}
-	for _, metric := range families[family+"_bucket"].GetMetric() {
-		if name := subject(metric); name != "" {
-			sum := sums[name]
-			sum.Slow -= int64(metric.GetUntyped().GetValue())
-			if bound, err := strconv.ParseFloat(label(metric, "le"), 64); err == nil && !math.IsInf(bound, 0) {
-				sum.Bound = time.Duration(bound * float64(time.Second)).Round(time.Millisecond)
-			}
-			sums[name] = sum
+// subject names what a series is about, or nothing to leave it out.
+type subject func(*dto.Metric) string
+
+// sum adds up a metric's series by subject.
+func (f families) sum(metric string, of subject) map[string]int64 {
+	sums := map[string]int64{}
+	for _, series := range f[metric].GetMetric() {
+		if name := of(series); name != "" {
+			sums[name] += int64(series.GetUntyped().GetValue())
 		}
 	}
 	return sums
 }
 
-// etcdSubject leaves out lists, which are slow on a healthy etcd when they are
-// large, and our own status writes, which must not feed the report.
-func etcdSubject(metric *dto.Metric) string {
-	// Up to 1.33 the label is "type", and holds "<resource>.<group>" or a Go type.
-	resource := strings.TrimLeft(cmp.Or(label(metric, "resource"), label(metric, "type")), "/")
-	if strings.HasPrefix(resource, "*") {
-		resource = resource[strings.LastIndexByte(resource, '.')+1:]
+// above counts a histogram's samples above the first bucket at or above bound, and returns that bucket.
+func (f families) above(histogram string, bound time.Duration, of subject) (map[string]int64, time.Duration) {
+	bucket, le := math.Inf(1), "+Inf"
+	for _, series := range f[histogram+"_bucket"].GetMetric() {
+		text := label(series, "le")
+		if upper, err := strconv.ParseFloat(text, 64); err == nil && upper >= bound.Seconds() && upper < bucket {
+			bucket, le = upper, text
+		}
 	}
-	resource, _, _ = strings.Cut(resource, ".")
-	switch {
-	case strings.Contains(strings.ToLower(label(metric, "operation")), "list"), resource == api.Resource:
-		return ""
-	case resource == "apiServerIPInfo":
-		return "masterleases"
-	case !redact.IsName(resource):
-		return evidence.EtcdSubject
+	counts := f.sum(histogram+"_count", of)
+	for name, within := range f.sum(histogram+"_bucket", where("le", le, of)) {
+		counts[name] -= within
 	}
-	return resource
+	if math.IsInf(bucket, 0) {
+		return counts, 0
+	}
+	return counts, time.Duration(bucket * float64(time.Second)).Round(time.Millisecond)
 }
 
-func webhookSubject(metric *dto.Metric) string {
-	if name := label(metric, "name"); redact.IsName(name) {
-		return name
+// requests sums up a histogram that is cut at slow, evidence.FairTime and evidence.StalledAfter.
+func (f families) requests(histogram string, slow time.Duration, of subject) map[string]evidence.Requests {
+	slower, bound := f.above(histogram, slow, of)
+	overdue, _ := f.above(histogram, evidence.FairTime, of)
+	stalled, _ := f.above(histogram, max(slow, evidence.StalledAfter), of)
+	sums := map[string]evidence.Requests{}
+	for name, total := range f.sum(histogram+"_count", of) {
+		sums[name] = evidence.Requests{Total: total, Slow: slower[name], Overdue: overdue[name], Stalled: stalled[name], Bound: bound}
 	}
-	return ""
+	return sums
 }
 
-func label(metric *dto.Metric, name string) string {
-	for _, pair := range metric.GetLabel() {
+func where(name, value string, of subject) subject {
+	return func(series *dto.Metric) string {
+		if label(series, name) != value {
+			return ""
+		}
+		return of(series)
+	}
+}
+
+func label(series *dto.Metric, name string) string {
+	for _, pair := range series.GetLabel() {
 		if pair.GetName() == name {
 			return pair.GetValue()
 		}
 	}
 	return ""
-}
-
-// since returns the increase over an earlier snapshot. Where the two cannot be
-// compared, s is a baseline: a server's whole history is not an incident.
-func (s *snapshot) since(before *snapshot) evidence.Latencies {
-	baseline := evidence.Latencies{Time: s.at, Version: s.version}
-	if before == nil || math.Abs(before.processStart-s.processStart) > 1 {
-		return baseline
-	}
-	etcd, etcdGrew := increase(before.etcd, s.etcd)
-	webhooks, webhooksGrew := increase(before.webhooks, s.webhooks)
-	if !etcdGrew || !webhooksGrew {
-		return baseline
-	}
-	return evidence.Latencies{Time: s.at, Version: s.version, Interval: s.at.Sub(before.at), Etcd: etcd, Webhooks: webhooks}
-}
-
-// increase reports false if a counter was reset.
-func increase(before, now map[string]evidence.Requests) (map[string]evidence.Requests, bool) {
-	gained := map[string]evidence.Requests{}
-	for name, total := range now {
-		total.Total -= before[name].Total
-		total.Slow -= before[name].Slow
-		if total.Total < 0 || total.Slow < 0 {
-			return nil, false
-		}
-		if total.Total > 0 {
-			gained[name] = total
-		}
-	}
-	return gained, true
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"loghealth.dev/loghealth/internal/evidence"
@@ -25,8 +26,12 @@ const (
 	// readyzTimeout allows for several etcd checks that take two seconds each to fail.
 	readyzTimeout  = 10 * time.Second
 	maxReadyzBytes = 64 << 10
+	// urgentPause is the least time between two checks, however much the log shows that needs one.
+	urgentPause    = 2 * time.Second
 	scrapeInterval = 30 * time.Second
-	scrapeTimeout  = 10 * time.Second
+	// earlyScrapes is how many may come before their time in a row. One is earned back in each interval.
+	earlyScrapes  = 2
+	scrapeTimeout = 10 * time.Second
 	// firstDelay spreads out the probes of an operator that has just started.
 	firstDelay = 500 * time.Millisecond
 )
@@ -50,12 +55,20 @@ func (p Prober) Run(ctx context.Context) {
 	defer close(ready)
 	scraper.Go(func() { p.scrapeWhenReady(ctx, ready) })
 
+	var asked time.Time
 	for pause := time.NewTimer(wait.Jitter(firstDelay, 1)); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-pause.C:
+		case <-p.Sink.Urgent():
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Until(asked.Add(urgentPause))):
+			}
 		}
+		asked = time.Now()
 		pause.Reset(readyzInterval)
 		readiness := p.readyz(ctx)
 		p.Sink.Readiness(readiness)
@@ -72,25 +85,28 @@ func (p Prober) Run(ctx context.Context) {
 	}
 }
 
-// scrapeWhenReady scrapes after the first good answer to /readyz of each interval.
+// scrapeWhenReady scrapes after the first good answer to /readyz of each interval, or sooner if the sink wants it.
 func (p Prober) scrapeWhenReady(ctx context.Context, ready <-chan struct{}) {
 	var before *snapshot
+	var scraped time.Time
+	early := rate.NewLimiter(rate.Every(scrapeInterval), earlyScrapes)
 	for range ready {
-		next := time.After(scrapeInterval - readyzInterval/2)
+		age := time.Since(scraped) + urgentPause/2 // the answers do not come to the millisecond
+		if age < scrapeInterval && (age < readyzInterval || !p.Sink.WantsLatencies() || !early.Allow()) {
+			continue
+		}
+		scraped = time.Now()
 		var latencies evidence.Latencies
 		latencies, before = p.scrape(ctx, before)
 		p.Sink.Latencies(latencies)
-		select {
-		case <-ctx.Done():
-			return
-		case <-next:
-		}
 	}
 }
 
 func (p Prober) readyz(ctx context.Context) evidence.Readiness {
 	var failing []string
-	err := p.get(ctx, "/readyz?verbose", readyzTimeout, func(status int, body io.Reader) error {
+	asked := time.Now()
+	// etcd-readiness repeats the check etcd, and would double the wait for a frozen one.
+	err := p.get(ctx, "/readyz?verbose&exclude=etcd-readiness", readyzTimeout, func(status int, body io.Reader) error {
 		lines := bufio.NewScanner(io.LimitReader(body, maxReadyzBytes))
 		for lines.Scan() {
 			if check, failed := strings.CutPrefix(lines.Text(), "[-]"); failed {
@@ -103,7 +119,7 @@ func (p Prober) readyz(ctx context.Context) evidence.Readiness {
 		}
 		return lines.Err()
 	})
-	return evidence.Readiness{Time: time.Now(), Failing: failing, Err: err, Untrusted: isUntrusted(err)}
+	return evidence.Readiness{Time: time.Now(), Took: time.Since(asked), Failing: failing, Err: err, Untrusted: isUntrusted(err)}
 }
 
 // scrape returns what the histograms gained since before, and the snapshot to compare the next with.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
@@ -79,9 +80,9 @@ func TestCredentialsGoOnlyToThisClustersAPIServer(t *testing.T) {
 	}
 }
 
-// series writes a histogram's series, with its cumulative counts at 0.4, 0.6 and above.
+// series writes a histogram's series, with its cumulative counts at 0.4, at both 0.6 and 5, and above.
 func series(family, labels string, at400, at600, count int) string {
-	return fmt.Sprintf("%[1]s_bucket{%[2]s,le=\"0.4\"} %[3]d\n%[1]s_bucket{%[2]s,le=\"0.6\"} %[4]d\n%[1]s_bucket{%[2]s,le=\"+Inf\"} %[5]d\n"+
+	return fmt.Sprintf("%[1]s_bucket{%[2]s,le=\"0.4\"} %[3]d\n%[1]s_bucket{%[2]s,le=\"0.6\"} %[4]d\n%[1]s_bucket{%[2]s,le=\"5\"} %[4]d\n%[1]s_bucket{%[2]s,le=\"+Inf\"} %[5]d\n"+
 		"%[1]s_sum{%[2]s} 1\n%[1]s_count{%[2]s} %[5]d\n", family, labels, at400, at600, count)
 }
 
@@ -101,13 +102,13 @@ func TestIncrease(t *testing.T) {
 	}{
 		"the threshold rounds up to a bucket": {
 			started + series(etcdFamily, pods, 10, 17, 510),
-			evidence.Latencies{Etcd: map[string]evidence.Requests{"pods": {Total: 10, Slow: 3, Bound: 600 * time.Millisecond}}},
+			evidence.Latencies{Etcd: map[string]evidence.Requests{"pods": {Total: 10, Slow: 3, Overdue: 3, Stalled: 3, Bound: 600 * time.Millisecond}}},
 		},
 		"new series count from zero, but for lists and our own writes": {
 			first + series(etcdFamily, oldLabels, 0, 0, 4) + series(etcdFamily, list, 0, 0, 9) + series(etcdFamily, own, 0, 0, 9) + series(webhookFamily, hook, 1, 1, 3),
 			evidence.Latencies{
-				Etcd:     map[string]evidence.Requests{"leases": {Total: 4, Slow: 4, Bound: 600 * time.Millisecond}},
-				Webhooks: map[string]evidence.Requests{"a.example.com": {Total: 3, Slow: 2, Bound: 600 * time.Millisecond}},
+				Etcd:     map[string]evidence.Requests{"leases": {Total: 4, Slow: 4, Overdue: 4, Stalled: 4, Bound: 600 * time.Millisecond}},
+				Webhooks: map[string]evidence.Requests{"a.example.com": {Total: 3, Slow: 2, Overdue: 2, Stalled: 2, Bound: 600 * time.Millisecond}},
 			},
 		},
 		"a counter reset is a baseline": {started + series(etcdFamily, pods, 0, 0, 20), evidence.Latencies{}},
@@ -123,11 +124,8 @@ func TestIncrease(t *testing.T) {
 		}
 		if test.want.Time = time.Unix(30, 0); test.want.Etcd != nil {
 			test.want.Interval = 30 * time.Second
-			if test.want.Webhooks == nil {
-				test.want.Webhooks = map[string]evidence.Requests{}
-			}
 		}
-		if diff := cmp.Diff(test.want, snapshots[1].since(snapshots[0])); diff != "" {
+		if diff := cmp.Diff(test.want, snapshots[1].since(snapshots[0]), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
@@ -146,6 +144,9 @@ type recorder struct {
 	answers int
 	scrapes []string
 }
+
+func (*recorder) Urgent() <-chan struct{} { return nil }
+func (*recorder) WantsLatencies() bool    { return false }
 
 func (r *recorder) Readiness(evidence.Readiness) {
 	r.mu.Lock()

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+// Wrote reports the fate of a write of the operator's own, which shows whether its etcd is full.
+func (e *Engine) Wrote(refusedForSpace bool, now time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, s := range e.present {
+		s.doubts.Wrote(refusedForSpace, now)
+	}
+}
+
+// weigh counts an event of the log, or lists it until other evidence bears it out.
+// A saved log has no other evidence, and a threshold for a credential's cause says that none is wanted.
+func (s *server) weigh(o *evidence.Observation) {
+	switch {
+	case s.saved:
+		s.count(o)
+	case o.Doubt == evidence.NoDoubt, o.Doubt == evidence.SelfMade && s.engine.policy.SetsThreshold(o.Key):
+		s.count(o)
+		s.probe.detector.Logged(o.Key, o.Time, max(o.Calls, 1), s.log.received)
+	default:
+		s.list(o)
+		if s.doubts.Add(o, s.log.received) && s.probe.sink != nil {
+			s.probe.sink.hurry()
+		}
+	}
+}
+
+// resolveDoubts counts the events that have been borne out by now.
+func (s *server) resolveDoubts(now time.Time) {
+	probedSince := s.probe.Opened
+	if s.engine.policy.Spec.Probe != api.ProbeAuto || s.probe.sink == nil || s.probe.Readiness.Untrusted {
+		probedSince = now.Add(time.Second)
+		if s.pod != nil && !s.pod.Ready && !s.pod.Stopped && s.instance.Phase() == evidence.PhaseRunning && s.instance.State == api.StartupStateComplete {
+			s.doubts.PodUnready(now)
+		}
+	}
+	confirmed, unchecked := s.doubts.Resolve(now, probedSince)
+	for _, event := range confirmed {
+		s.ledger.Confirm(event.Key, event.Time)
+		s.probe.detector.Logged(event.Key, event.Time, event.Count, now)
+	}
+	for _, event := range unchecked {
+		s.ledger.LeaveUnchecked(event.Key, event.Time)
+	}
+}

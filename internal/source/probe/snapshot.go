@@ -1,0 +1,151 @@
+package probe
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/redact"
+)
+
+const (
+	etcdFamily       = "etcd_request_duration_seconds"
+	webhookFamily    = "apiserver_admission_webhook_admission_duration_seconds"
+	authorizerFamily = "apiserver_authorization_webhook_duration_seconds"
+	requestFamily    = "apiserver_request_duration_seconds"
+	rejectionFamily  = "apiserver_admission_webhook_rejection_count"
+	failOpenFamily   = "apiserver_admission_webhook_fail_open_count"
+	startFamily      = "process_start_time_seconds"
+	buildFamily      = "kubernetes_build_info"
+
+	// longRead is more than the large lists of a healthy cluster take.
+	longRead = 30 * time.Second
+)
+
+var errNoHistogram = errors.New("the response has no " + etcdFamily)
+
+// snapshot is one scrape. Its Latencies are the totals since the process started.
+type snapshot struct {
+	evidence.Latencies
+	processStart float64
+}
+
+func readSnapshot(body io.Reader, slow time.Duration, at time.Time) (*snapshot, error) {
+	bounds := []time.Duration{slow, evidence.FairTime, max(slow, evidence.StalledAfter)}
+	f, err := parseNeeded(body, []string{rejectionFamily, failOpenFamily, startFamily, buildFamily},
+		[]histogram{{etcdFamily, bounds}, {webhookFamily, bounds}, {authorizerFamily, bounds}, {requestFamily, []time.Duration{longRead}}})
+	if err != nil {
+		return nil, err
+	}
+	s := &snapshot{Latencies: evidence.Latencies{
+		Time: at, Etcd: f.requests(etcdFamily, slow, etcdSubject), Webhooks: f.requests(webhookFamily, slow, webhookSubject),
+		FailedCalls: f.sum(failOpenFamily, webhookSubject),
+	}}
+	for name, rejected := range f.sum(rejectionFamily, where("error_type", "calling_webhook_error", webhookSubject)) {
+		s.FailedCalls[name] += rejected
+	}
+	s.LongReads, _ = f.above(requestFamily, longRead, readSubject)
+	if f[authorizerFamily+"_count"] != nil {
+		s.Authorizers = f.requests(authorizerFamily, slow, webhookSubject)
+	}
+	for _, series := range f[startFamily].GetMetric() {
+		s.processStart = series.GetUntyped().GetValue()
+	}
+	for _, series := range f[buildFamily].GetMetric() {
+		s.Version = redact.Printable(label(series, "git_version"), 64)
+	}
+	if len(s.Etcd) == 0 {
+		return nil, errNoHistogram
+	}
+	return s, nil
+}
+
+// etcdSubject leaves out lists, which are slow on a healthy etcd when they are
+// large, and our own status writes, which must not feed the report.
+func etcdSubject(series *dto.Metric) string {
+	// Up to 1.33 the label is "type", and holds "<resource>.<group>" or a Go type.
+	resource := strings.TrimLeft(cmp.Or(label(series, "resource"), label(series, "type")), "/")
+	if strings.HasPrefix(resource, "*") {
+		resource = resource[strings.LastIndexByte(resource, '.')+1:]
+	}
+	resource, _, _ = strings.Cut(resource, ".")
+	switch {
+	case strings.Contains(strings.ToLower(label(series, "operation")), "list"), resource == api.Resource:
+		return ""
+	case resource == "apiServerIPInfo":
+		return "masterleases"
+	case !redact.IsName(resource):
+		return evidence.EtcdSubject
+	}
+	return resource
+}
+
+func webhookSubject(series *dto.Metric) string {
+	if name := label(series, "name"); redact.IsName(name) {
+		return name
+	}
+	return ""
+}
+
+// readSubject leaves out writes, which a client can draw out by sending slowly, and subresources such as a pod's log.
+func readSubject(series *dto.Metric) string {
+	if verb := label(series, "verb"); verb != "GET" && verb != "LIST" || label(series, "subresource") != "" {
+		return ""
+	}
+	return label(series, "resource")
+}
+
+// since returns the increase over an earlier snapshot. Where the two cannot be
+// compared, s is a baseline: a server's whole history is not an incident.
+func (s *snapshot) since(before *snapshot) evidence.Latencies {
+	baseline := evidence.Latencies{Time: s.Time, Version: s.Version}
+	if before == nil || math.Abs(before.processStart-s.processStart) > 1 {
+		return baseline
+	}
+	reset := false
+	lessCount := func(now, then int64) int64 {
+		reset = reset || now < then
+		return now - then
+	}
+	less := func(now, then evidence.Requests) evidence.Requests {
+		if now.Total == then.Total {
+			return evidence.Requests{}
+		}
+		return evidence.Requests{
+			Total: lessCount(now.Total, then.Total), Slow: lessCount(now.Slow, then.Slow),
+			Overdue: now.Overdue - then.Overdue, Stalled: now.Stalled - then.Stalled, Bound: now.Bound,
+		}
+	}
+	gained := evidence.Latencies{
+		Time: s.Time, Version: s.Version, Interval: s.Time.Sub(before.Time),
+		Etcd: increase(s.Etcd, before.Etcd, less), Webhooks: increase(s.Webhooks, before.Webhooks, less),
+		Authorizers: increase(s.Authorizers, before.Authorizers, less),
+		LongReads:   increase(s.LongReads, before.LongReads, lessCount), FailedCalls: increase(s.FailedCalls, before.FailedCalls, lessCount),
+	}
+	if reset {
+		return baseline
+	}
+	return gained
+}
+
+// increase leaves out the subjects that have gained nothing.
+func increase[T comparable](now, before map[string]T, less func(now, then T) T) map[string]T {
+	if now == nil {
+		return nil
+	}
+	gained := map[string]T{}
+	var nothing T
+	for name, total := range now {
+		if gain := less(total, before[name]); gain != nothing {
+			gained[name] = gain
+		}
+	}
+	return gained
+}
