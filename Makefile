@@ -17,9 +17,13 @@ TOOLS := $(CURDIR)/bin/tools
 export PATH := $(TOOLS):$(if $(KUBEBUILDER_ASSETS),$(KUBEBUILDER_ASSETS):)$(PATH)
 export CGO_ENABLED := 0
 
+LATEST_MODULE := hack/tools/kube-apiserver-latest
+LATEST_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' $(LATEST_MODULE)/go.mod)
+LATEST_APISERVER := $(TOOLS)/kube-apiserver-$(LATEST_VERSION)
+
 .PHONY: help
 help: ## List the targets.
-	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 ##@ Build
 
@@ -66,6 +70,13 @@ lint: $(TOOLS)/golangci-lint ## Run golangci-lint.
 .PHONY: test
 test: tools ## Run the unit and integration tests. Needs no cluster.
 	CGO_ENABLED=1 go test -race -count 1 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+# The race detector is left to make test, which runs the same code.
+.PHONY: test-latest
+test-latest: PACKAGES = ./controllers ./internal/cli ./internal/installtest ./internal/testcluster
+test-latest: tools latest-apiserver ## Run the integration tests on the latest kube-apiserver, which is slow to compile.
+	TEST_ASSET_KUBE_APISERVER=$(LATEST_APISERVER) TEST_KUBE_APISERVER_VERSION=$(LATEST_VERSION) \
+		go test -count 1 -timeout 15m $(TESTFLAGS) $(PACKAGES)
 
 .PHONY: test-ksm
 test-ksm: $(TOOLS)/kube-state-metrics ## Test config/kube-state-metrics with the real program, which is slow to compile.
@@ -118,6 +129,9 @@ tools: control-plane $(addprefix $(TOOLS)/,helm kustomize $(if $(shell command -
 .PHONY: control-plane
 control-plane: $(if $(KUBEBUILDER_ASSETS),,$(addprefix $(TOOLS)/,etcd kube-apiserver kubectl))
 
+.PHONY: latest-apiserver
+latest-apiserver: $(LATEST_APISERVER)
+
 MICROMAMBA ?= $(shell command -v micromamba)
 KUBERNETES_VERSION := $(shell sed -n 's/^kubernetes-server=//p' hack/tools/conda.txt)
 
@@ -128,6 +142,13 @@ $(TOOLS):
 $(TOOLS)/%: hack/tools/%/go.mod | $(TOOLS)
 	rm -f $@
 	go -C $(<D) build -o $@ tool
+
+# Kubernetes learns its own version from the linker.
+$(LATEST_APISERVER): PARTS = $(subst ., ,$(LATEST_VERSION:v%=%))
+$(LATEST_APISERVER): SETTINGS = gitVersion=$(LATEST_VERSION) gitMajor=$(word 1,$(PARTS)) gitMinor=$(word 2,$(PARTS))
+$(LATEST_APISERVER): $(LATEST_MODULE)/go.mod | $(TOOLS)
+	rm -f $@
+	go -C $(<D) build -ldflags '-s -w $(addprefix -X k8s.io/component-base/version.,$(SETTINGS))' -o $@ tool
 
 ifneq ($(MICROMAMBA),)
 bin/conda/conda-meta/history: hack/tools/conda.txt

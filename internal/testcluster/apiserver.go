@@ -64,12 +64,18 @@ func (c *Cluster) startAPIServer(ctx context.Context, flags []string) error {
 	if err := c.writeKubeconfig(c.Kubeconfig, &clientcmdapi.AuthInfo{ClientCertificateData: c.Config.CertData, ClientKeyData: c.Config.KeyData}); err != nil {
 		return err
 	}
-	return s.waitUntilReady(ctx)
+	if err := s.waitUntilReady(ctx); err != nil {
+		return err
+	}
+	if want := os.Getenv(versionVariable); want != "" && s.Version != want {
+		return fmt.Errorf("it reports %s, but %s asks for %s", s.Version, versionVariable, want)
+	}
+	return nil
 }
 
 // configure prepares the process and returns the CA of its serving certificate.
 func (s *APIServer) configure() ([]byte, error) {
-	path, err := Program("kube-apiserver")
+	path, err := apiServerProgram()
 	if err != nil {
 		return nil, err
 	}

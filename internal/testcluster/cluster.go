@@ -6,7 +6,8 @@
 // in a cluster. Everything listens on the loopback interface.
 //
 // The programs come from KUBEBUILDER_ASSETS, or else from bin/tools, where
-// "make tools" puts them.
+// "make tools" puts them. TEST_ASSET_KUBE_APISERVER names another API server. If
+// TEST_KUBE_APISERVER_VERSION is set, Start refuses a server of any other version.
 package testcluster
 
 import (

@@ -72,6 +72,15 @@ func TestOperatorHasOnlyItsRoles(t *testing.T) {
 	wantError(t, operator.List(ctx, &corev1.PodList{}, client.InNamespace(tenant)), "forbidden")
 }
 
+func TestAServerOfAnotherVersionIsRefused(t *testing.T) {
+	t.Setenv(versionVariable, "v1.0.0")
+	started, err := Start(t.Context(), Options{NoCRD: true})
+	if err == nil {
+		must(t, started.Stop())
+	}
+	wantError(t, err, "it reports "+cluster.APIServer.Version+", but")
+}
+
 func TestEtcdFaults(t *testing.T) {
 	ctx := t.Context()
 	const delay = 300 * time.Millisecond

@@ -11,6 +11,12 @@ import (
 	"runtime"
 )
 
+const (
+	// apiServerVariable has the name that envtest gives it.
+	apiServerVariable = "TEST_ASSET_KUBE_APISERVER"
+	versionVariable   = "TEST_KUBE_APISERVER_VERSION"
+)
+
 // RepoPath returns the absolute form of a path in the repository.
 func RepoPath(path string) string {
 	_, thisFile, _, _ := runtime.Caller(0)
@@ -30,6 +36,13 @@ func output(cmd *exec.Cmd) (string, error) {
 		return string(stdout), fmt.Errorf("%s: %w: %s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return string(stdout), nil
+}
+
+func apiServerProgram() (string, error) {
+	if path := os.Getenv(apiServerVariable); path != "" {
+		return exec.LookPath(path)
+	}
+	return Program("kube-apiserver")
 }
 
 // Program returns the path of etcd, kube-apiserver or kubectl.
