@@ -21,12 +21,16 @@ func dialBatching(ctx context.Context, network, address string) (net.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	return batchingConn{conn, bufio.NewReaderSize(&pacedReader{source: conn}, readBatchBytes)}, nil
+	return newBatchingConn(conn), nil
 }
 
 type batchingConn struct {
 	net.Conn
 	batch *bufio.Reader
+}
+
+func newBatchingConn(conn net.Conn) net.Conn {
+	return batchingConn{conn, bufio.NewReaderSize(&pacedReader{source: conn}, readBatchBytes)}
 }
 
 func (c batchingConn) Read(p []byte) (int, error) { return c.batch.Read(p) }
