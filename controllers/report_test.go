@@ -129,6 +129,13 @@ func TestABadPatternStallsTheReportWhileDetectionGoesOn(t *testing.T) {
 	f.must(pod.Log(failures(1)...))
 	f.expect(isFalse(api.WebhooksHealthy, api.WebhookFailedClosed))
 
+	large := make([]string, 32)
+	for i := range large {
+		large[i] = fmt.Sprintf("{name: large-%d, pattern: '(?:%s){1000}'}", i, strings.Repeat("x", 500))
+	}
+	f.edit("spec: {rules: [" + strings.Join(large, ", ") + "]}")
+	f.expect(isTrue(api.Stalled), says(api.Stalled, "spec.rules[0].pattern (large-0)", "limit of 512 KiB"), isFalse(api.WebhooksHealthy, api.WebhookFailedClosed))
+
 	f.edit(`spec: {rules: [{name: audit, pattern: 'audit plugin (?P<subject>\w+)', hint: Check the audit backend.}]}`)
 	f.expect(isTrue(api.Ready), testcluster.IsFalse(api.Stalled, api.ReasonSpecAccepted), isTrue(api.RulesSatisfied))
 	f.must(pod.Log(klog("E", "metrics.go:120", "Error in audit plugin webhook affecting 1 audit events")))

@@ -4,9 +4,7 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,13 +29,6 @@ type Policy struct {
 	Err error
 	// InvalidRules is set if Err names a rule's pattern.
 	InvalidRules bool
-
-	mutes []mute
-}
-
-type mute struct {
-	api.Mute
-	subject *regexp.Regexp
 }
 
 // New compiles a spec that the CRD's schema accepts.
@@ -52,11 +43,6 @@ func New(spec *api.LogHealthReportSpec, generation int64) *Policy {
 	rules, rulesErr := apiserver.CompileRules(p.Spec.Rules)
 	p.Detection = apiserver.Config{SlowThreshold: p.Spec.SlowThreshold.Duration, Rules: rules}
 	p.Err, p.InvalidRules = errors.Join(selectorErr, rulesErr, p.checkCauses()), rulesErr != nil
-
-	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
-	for _, m := range p.Spec.Mute {
-		p.mutes = append(p.mutes, mute{m, regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(m.Subject, "?"))) + "$")})
-	}
 	return p
 }
 
@@ -90,9 +76,9 @@ func (p *Policy) Target() string { return fmt.Sprintf("%s/%v", p.Scope(), p.Sele
 
 // IsMuted reports whether spec.mute selects a finding.
 func (p *Policy) IsMuted(key evidence.Key) bool {
-	return slices.ContainsFunc(p.mutes, func(m mute) bool {
+	return slices.ContainsFunc(p.Spec.Mute, func(m api.Mute) bool {
 		return (m.Type == "" || m.Type == key.Type) && (m.Cause == "" || m.Cause == key.Cause) &&
-			(m.Subject == "" || m.subject.MatchString(key.Subject))
+			(m.Subject == "" || matchesGlob(m.Subject, key.Subject))
 	})
 }
 

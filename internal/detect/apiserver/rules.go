@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
-	"unicode/utf8"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
@@ -40,14 +39,11 @@ func CompileRules(specs []api.Rule) (*Rules, error) {
 	var rules Rules
 	var patterns []*syntax.Regexp
 	var errs []error
+	var used footprint
 	for i, spec := range specs {
-		parsed, err := syntax.Parse(spec.Pattern, syntax.Perl)
-		var pattern *regexp.Regexp
-		if err == nil {
-			pattern, err = regexp.Compile(spec.Pattern)
-		}
+		pattern, parsed, err := compilePattern(spec.Pattern, &used)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("spec.rules[%d].pattern (%s): %s", i, spec.Name, explainPattern(spec.Pattern, err)))
+			errs = append(errs, fmt.Errorf("spec.rules[%d].pattern (%s): %w", i, spec.Name, err))
 			continue
 		}
 		rules.rules = append(rules.rules, rule{spec.Name, pattern, pattern.SubexpIndex("subject")})
@@ -60,28 +56,23 @@ func CompileRules(specs []api.Rule) (*Rules, error) {
 	return &rules, errors.Join(errs...)
 }
 
-// explainPattern adds the position of the mistake, which package regexp does not give.
-func explainPattern(pattern string, err error) string {
-	mistake, ok := errors.AsType[*syntax.Error](err)
-	if !ok {
-		return err.Error()
+// compilePattern compiles a pattern if it fits beside those that used counts.
+func compilePattern(text string, used *footprint) (*regexp.Regexp, *syntax.Regexp, error) {
+	if _, err := syntax.Parse(text, syntax.Perl); err != nil {
+		return nil, nil, explainPattern(text, err)
 	}
-	// The mistake starts where the longest prefix that parses ends.
-	valid := len(pattern)
-	for valid > 0 {
-		if _, err := syntax.Parse(pattern[:valid], syntax.Perl); err == nil {
-			break
-		}
-		valid--
+	// The empty group keeps package regexp from making a one-pass program of a pattern
+	// that starts with ^. Such a program copies a class for each time that it repeats.
+	text = "(?:)" + text
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return nil, nil, err
 	}
-	// An error that quotes a part of the pattern points inside any group that is still open.
-	if mistake.Expr != pattern && mistake.Expr != "" {
-		from := max(valid-len(mistake.Expr)+1, 0)
-		if at := strings.Index(pattern[from:], mistake.Expr); at >= 0 {
-			valid = from + at
-		}
+	if err := used.add(footprintOf(parsed)); err != nil {
+		return nil, nil, err
 	}
-	return fmt.Sprintf("%s at character %d", mistake.Code, utf8.RuneCountInString(pattern[:valid])+1)
+	pattern, err := regexp.Compile(text)
+	return pattern, parsed, err
 }
 
 // matchRules tries the rules on the message, and then on the record as it was written.

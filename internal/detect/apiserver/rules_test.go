@@ -50,6 +50,12 @@ func TestABadPatternIsExplainedAndSparesTheOthers(t *testing.T) {
 		`a{2}(b{1001})`:    "invalid repeat count at character 7",
 		`audit\`:           "trailing backslash at end of expression at character 6",
 		`a(?P<sub ject>b)`: "invalid named capture at character 2",
+		`(a)[(]\((b(c)`:    "missing closing ) at character 9",
+		`\Q)\E[])])`:       "unexpected ) at character 10",
+		`[[:alpha:])](`:    "missing closing ) at character 13",
+		`[a]bcdefg[a`:      "missing closing ] at character 10",
+		`(a{100}){100}b`:   "invalid repeat count at character 9",
+		`\\q\qq`:           "invalid escape sequence at character 4",
 	} {
 		rules, err := apiserver.CompileRules([]api.Rule{{Name: "good", Pattern: "hello"}, {Name: "bad", Pattern: pattern}})
 		if want = "spec.rules[1].pattern (bad): " + want; err == nil || err.Error() != want {
