@@ -23,7 +23,7 @@ const (
 	listingBurst  = 10
 
 	countsPeriod    = 30 * time.Second
-	heartbeatPeriod = 2 * time.Minute
+	heartbeatPeriod = api.RenewalPeriod
 )
 
 var writeRetries = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 30 * time.Second}

@@ -1,6 +1,13 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// RenewalPeriod is how often the operator writes a status in which nothing has changed.
+const RenewalPeriod = 2 * time.Minute
 
 // The bounds that the status schema enforces.
 const (

@@ -70,26 +70,40 @@ func (o *checkOptions) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	client, err := o.cluster.client(corev1.SchemeGroupVersion)
+	analysis, err := o.cluster.diagnose(cmd.Context(), p)
 	if err != nil {
 		return err
 	}
-	pods, err := o.listPods(cmd.Context(), client, p)
-	if err != nil {
+	if err := o.report(cmd, p, analysis, render.Printer.Live); err != nil {
 		return err
+	}
+	return requireVerdict(&analysis.Status)
+}
+
+// diagnose reads the logs of the pods that a policy selects, once, and judges them as of now.
+func (c *cluster) diagnose(ctx context.Context, p *policy.Policy) (*engine.Analysis, error) {
+	client, err := c.client(corev1.SchemeGroupVersion)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := c.listPods(ctx, client, p)
+	if err != nil {
+		return nil, err
 	}
 
 	e := engine.New(p, engine.Options{Pods: true, Timeline: true}, time.Now())
 	e.SetPods(pods, time.Now())
 	for _, pod := range e.Pods() {
 		sink, start := e.OpenLog(pod.ServerID, time.Now())
-		readPod(cmd.Context(), client, pod.ServerID, sink, start)
+		readPod(ctx, client, pod.ServerID, sink, start)
 	}
-	analysis := e.Analysis(time.Now())
-	if err := o.report(cmd, p, &analysis, render.Printer.Live); err != nil {
-		return err
-	}
-	return requireVerdict(&analysis.Status)
+	return new(e.Analysis(time.Now())), nil
+}
+
+// withoutProbe returns a spec for reading once. A probe needs a route to the pods and two scrapes, half a minute apart.
+func withoutProbe(spec api.LogHealthReportSpec) *api.LogHealthReportSpec {
+	spec.Probe = api.ProbeDisabled
+	return &spec
 }
 
 // policy applies the flags over the spec.
@@ -98,8 +112,7 @@ func (o *checkOptions) policy() (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A probe needs a route to the pods and two scrapes, half a minute apart.
-	spec.Probe = api.ProbeDisabled
+	spec = withoutProbe(*spec)
 	spec.Retention = cmp.Or(spec.Retention, &metav1.Duration{Duration: longestRetention})
 	target, validated := &spec.Target, spec.Target
 	target.Namespace = cmp.Or(o.cluster.overrides.Context.Namespace, target.Namespace)
@@ -118,10 +131,10 @@ func (o *checkOptions) policy() (*policy.Policy, error) {
 	return compile(spec)
 }
 
-func (o *checkOptions) listPods(ctx context.Context, client rest.Interface, p *policy.Policy) ([]evidence.Pod, error) {
+func (c *cluster) listPods(ctx context.Context, client rest.Interface, p *policy.Policy) ([]evidence.Pod, error) {
 	target := &p.Spec.Target
 	var list corev1.PodList
-	err := o.cluster.fetch(ctx, client.Get().Namespace(target.Namespace).Resource("pods").Param("labelSelector", p.Selector.String()), &list)
+	err := c.fetch(ctx, client.Get().Namespace(target.Namespace).Resource("pods").Param("labelSelector", p.Selector.String()), &list)
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		return nil, fmt.Errorf("cannot list the pods in namespace %s: %w", target.Namespace, err)

@@ -3,7 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,14 +11,13 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/testcluster"
 )
 
 const waitLimit = time.Minute
-
-var errNotLogged = errors.New("the failed call is not in the log")
 
 // TestCheck runs scripts that share a cluster and keep to a namespace each.
 func TestCheck(t *testing.T) {
@@ -58,6 +57,35 @@ func TestDescribe(t *testing.T) {
 	params.Cmds["freeze-etcd"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 		cluster.EtcdProxy.Freeze()
 		ts.Defer(cluster.EtcdProxy.Restore)
+	}
+	testscript.Run(t, params)
+}
+
+func TestDescribeWithAFullEtcd(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	cluster := startCluster(t, testcluster.Options{SmallEtcd: true})
+	if _, err := cluster.APIServer.Present(ctx, testcluster.PodOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	params := clusterScripts("testdata/full_etcd", cluster)
+	// store-healthy REPORT AGE stores a healthy verdict of that age.
+	params.Cmds["store-healthy"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		age, err := time.ParseDuration(args[1])
+		ts.Check(err)
+		report := &api.LogHealthReport{ObjectMeta: metav1.ObjectMeta{Name: args[0]}}
+		ts.Check(cluster.Client.Create(ctx, report))
+		evaluated := metav1.NewTime(time.Now().Add(-age))
+		report.Status = api.LogHealthReportStatus{
+			ObservedGeneration: report.Generation, LastEvaluatedTime: evaluated,
+			Conditions: []metav1.Condition{{Type: string(api.Healthy), Status: metav1.ConditionTrue, Reason: string(api.ReasonNoProblems), LastTransitionTime: evaluated}},
+		}
+		ts.Check(cluster.Client.Status().Update(ctx, report))
+	}
+	// fill-etcd waits until the API server has logged the refusal of a write of its own.
+	params.Cmds["fill-etcd"] = func(ts *testscript.TestScript, _ bool, _ []string) {
+		ts.Check(cluster.Etcd.Fill(ctx))
+		ts.Check(waitForLog(ctx, cluster, "database space exceeded"))
 	}
 	testscript.Run(t, params)
 }
@@ -132,10 +160,14 @@ func failWebhook(ctx context.Context, cluster *testcluster.Cluster, name string)
 	if err := webhook.Remove(ctx); err != nil {
 		return err
 	}
+	return waitForLog(ctx, cluster, "failing closed "+name)
+}
+
+func waitForLog(ctx context.Context, cluster *testcluster.Cluster, text string) error {
 	return testcluster.Eventually(ctx, waitLimit, func(context.Context) error {
 		log, err := cluster.APIServer.Log()
-		if err == nil && !strings.Contains(log, "failing closed "+name) {
-			return errNotLogged
+		if err == nil && !strings.Contains(log, text) {
+			return fmt.Errorf("the API server has not logged %q", text)
 		}
 		return err
 	})

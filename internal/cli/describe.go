@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/engine"
+	"loghealth.dev/loghealth/internal/policy"
 	"loghealth.dev/loghealth/internal/redact"
 )
 
@@ -29,8 +31,9 @@ func newDescribe() *cobra.Command {
 		Short: "Show a report that the operator has stored",
 		Long: `Show a stored LogHealthReport, or all of them if none is named.
 
-A report that is more than five minutes old, or that the operator has not
-evaluated since its spec changed, is marked as stale before anything else.`,
+A report is stale if the operator is late in renewing it, as when etcd is full,
+or has not evaluated its present spec. It is then shown after a live diagnosis,
+which is what check gives for that spec and needs the same rights.`,
 		Example: `  # Every report
   kubectl loghealth describe
 
@@ -50,7 +53,31 @@ func (o *describeOptions) run(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	return o.printer(cmd.OutOrStdout()).Stored(reports, time.Now())
+	return o.printer(cmd.OutOrStdout()).Stored(reports, o.cluster.now(), func(report *api.LogHealthReport) (*engine.Analysis, error) {
+		return o.diagnose(cmd.Context(), report)
+	})
+}
+
+// diagnose checks a report's pods. As in the operator, the valid parts of an invalid spec apply.
+func (o *describeOptions) diagnose(ctx context.Context, report *api.LogHealthReport) (*engine.Analysis, error) {
+	p := policy.New(withoutProbe(report.Spec), report.Generation)
+	if p.Selector == nil {
+		return nil, invalidSpec(p.Err)
+	}
+	analysis, err := o.cluster.diagnose(ctx, p)
+	switch namespace := p.Spec.Target.Namespace; {
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("it needs list on pods in namespace %s", namespace)
+	case err != nil:
+		return nil, err
+	case allForbidden(analysis.Status.Instances):
+		return nil, fmt.Errorf("it needs get on pods/log in namespace %s", namespace)
+	}
+	return analysis, nil
+}
+
+func allForbidden(instances []api.Instance) bool {
+	return len(instances) > 0 && !slices.ContainsFunc(instances, func(i api.Instance) bool { return i.Stream != api.StreamState(api.ReasonForbidden) })
 }
 
 // reports returns the named report, or all of them.

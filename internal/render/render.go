@@ -12,6 +12,8 @@ import (
 	"loghealth.dev/loghealth/internal/engine"
 )
 
+const liveTitle = "LIVE DIAGNOSIS, since the stored report is stale"
+
 // Printer prints reports.
 type Printer struct {
 	Out    io.Writer
@@ -41,7 +43,9 @@ type view struct {
 	window time.Duration
 	// name and stale are a stored report's. stale says why its verdict may no longer hold.
 	name, stale string
-	problems    []problem
+	// live is the diagnosis that is shown before a stale report, or nil.
+	live     *view
+	problems []problem
 }
 
 // Saved prints the analysis of saved logs.
@@ -51,22 +55,32 @@ func (p Printer) Saved(analysis *engine.Analysis, spec *api.LogHealthReportSpec)
 
 // Live prints the analysis of running pods.
 func (p Printer) Live(analysis *engine.Analysis, spec *api.LogHealthReportSpec) error {
-	return p.print(&view{Analysis: *analysis, origin: livePods, now: analysis.Status.LastEvaluatedTime.Time}, spec)
+	return p.print(liveView(analysis), spec)
 }
 
-// Stored prints reports that the operator wrote.
-func (p Printer) Stored(reports []api.LogHealthReport, now time.Time) error {
+func liveView(analysis *engine.Analysis) *view {
+	return &view{Analysis: *analysis, origin: livePods, now: analysis.Status.LastEvaluatedTime.Time}
+}
+
+// Diagnose analyses the running pods that a report's spec selects.
+type Diagnose func(*api.LogHealthReport) (*engine.Analysis, error)
+
+// Stored prints reports that the operator wrote, each stale one after a live diagnosis.
+func (p Printer) Stored(reports []api.LogHealthReport, now time.Time, diagnose Diagnose) error {
 	for i := range reports {
 		report := &reports[i]
 		v := &view{origin: storedReport, now: now, name: report.Name, stale: staleness(report, now)}
-		v.Status = report.Status
+		v.Status, v.colour = report.Status, p.Colour
 		if len(reports) > 1 {
 			if i > 0 {
 				v.line()
 			}
 			// Among several, a repeated verdict could be taken for the next report's.
 			p.Height = 0
-			v.line(span{plain, ansi.Truncate("══ "+report.Name+" "+strings.Repeat("═", width), width, "")})
+			v.rule("═", report.Name)
+		}
+		if v.stale != "" {
+			p.addLive(v, report, diagnose)
 		}
 		if err := p.print(v, &report.Spec); err != nil {
 			return err
@@ -75,7 +89,32 @@ func (p Printer) Stored(reports []api.LogHealthReport, now time.Time) error {
 	return nil
 }
 
+// addLive begins a stale report's page with a live diagnosis, or with why there is none.
+func (p Printer) addLive(v *view, report *api.LogHealthReport, diagnose Diagnose) {
+	analysis, err := diagnose(report)
+	if err != nil {
+		v.paragraph(unknown.on(""), span{plain, "No live diagnosis: " + err.Error()})
+		return
+	}
+	v.live = liveView(analysis)
+	p.layOut(v.live, &report.Spec)
+	v.rule("─", liveTitle)
+	v.out.WriteString(v.live.out.String())
+	v.line()
+	v.rule("─", "STORED REPORT")
+}
+
 func (p Printer) print(v *view, spec *api.LogHealthReportSpec) error {
+	p.layOut(v, spec)
+	if p.Height > 0 && strings.Count(v.out.String(), "\n") >= p.Height {
+		v.line()
+		v.repeatVerdict()
+	}
+	_, err := io.WriteString(p.Out, v.out.String())
+	return err
+}
+
+func (p Printer) layOut(v *view, spec *api.LogHealthReportSpec) {
 	v.colour, v.window = p.Colour, spec.WithDefaults().Window.Duration
 	v.problems = gather(&v.Analysis, p.All, v.origin == savedLogs)
 
@@ -87,12 +126,23 @@ func (p Printer) print(v *view, spec *api.LogHealthReportSpec) error {
 	v.blindSpots()
 	v.servers()
 	v.unrecognized()
-	if p.Height > 0 && strings.Count(v.out.String(), "\n") >= p.Height {
-		v.line()
+}
+
+// repeatVerdict prefers a live verdict to a stale one.
+func (v *view) repeatVerdict() {
+	if v.live == nil {
 		v.verdict()
+		return
 	}
-	_, err := io.WriteString(p.Out, v.out.String())
-	return err
+	v.rule("─", liveTitle)
+	v.live.out.Reset()
+	v.live.verdict()
+	v.out.WriteString(v.live.out.String())
+}
+
+// rule draws a line across the page, with a title in it.
+func (v *view) rule(stroke, title string) {
+	v.line(span{plain, ansi.Truncate(stroke+stroke+" "+title+" "+strings.Repeat(stroke, width), width, "")})
 }
 
 // ago places a time before the view's present.

@@ -1,8 +1,10 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,9 +48,14 @@ func finding(findingType api.FindingType, subject string, age time.Duration) api
 
 func stored(t *testing.T, printer Printer, report *api.LogHealthReport) string {
 	t.Helper()
+	return storedWith(t, printer, report, func(*api.LogHealthReport) (*engine.Analysis, error) { return nil, errors.New("no right") })
+}
+
+func storedWith(t *testing.T, printer Printer, report *api.LogHealthReport, diagnose Diagnose) string {
+	t.Helper()
 	var out strings.Builder
 	printer.Out = &out
-	if err := printer.Stored([]api.LogHealthReport{*report}, now); err != nil {
+	if err := printer.Stored([]api.LogHealthReport{*report}, now, diagnose); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -56,6 +63,7 @@ func stored(t *testing.T, printer Printer, report *api.LogHealthReport) string {
 
 func TestVerdict(t *testing.T) {
 	type status = api.LogHealthReportStatus
+	const stale = "? No live diagnosis: no right ! STALE "
 	tests := []struct {
 		name string
 		edit func(*status)
@@ -64,7 +72,7 @@ func TestVerdict(t *testing.T) {
 		isGreen bool
 	}{
 		{"nothing found", func(*status) {}, "✓ HEALTHY no problem found", true},
-		{"one renewal missed", func(s *status) { s.LastEvaluatedTime = before(4 * time.Minute) }, "✓ HEALTHY", true},
+		{"a renewal under way", func(s *status) { s.LastEvaluatedTime = before(130 * time.Second) }, "✓ HEALTHY", true},
 		{"only a stranger's bad token", func(s *status) {
 			s.Findings = []api.Finding{{Type: api.AuthenticationFailed, Cause: api.CauseTokenInvalid}}
 		}, "✓ HEALTHY no problem found", true},
@@ -94,10 +102,10 @@ func TestVerdict(t *testing.T) {
 		{"an invalid spec", func(s *status) {
 			s.Conditions = []metav1.Condition{{Type: string(api.Stalled), Status: metav1.ConditionTrue, Message: "bad pattern"}}
 		}, "! INVALID SPEC bad pattern", false},
-		{"never evaluated", func(s *status) { *s = status{ObservedGeneration: -1} }, "! STALE No operator", false},
-		{"two renewals missed", func(s *status) { s.LastEvaluatedTime = before(6 * time.Minute) }, "! STALE This report is 6m old", false},
-		{"from the future", func(s *status) { s.LastEvaluatedTime = before(-time.Hour) }, "! STALE This report is dated 60m ahead", false},
-		{"an older generation", func(s *status) { s.ObservedGeneration = 0 }, "! STALE The spec has changed", false},
+		{"never evaluated", func(s *status) { *s = status{ObservedGeneration: -1} }, stale + "No operator", false},
+		{"a renewal overdue", func(s *status) { s.LastEvaluatedTime = before(141 * time.Second) }, stale + "This report is 2m21s old", false},
+		{"from the future", func(s *status) { s.LastEvaluatedTime = before(-time.Hour) }, stale + "This report is dated 60m ahead", false},
+		{"an older generation", func(s *status) { s.ObservedGeneration = 0 }, stale + "The spec has changed", false},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -121,6 +129,18 @@ func TestVerdictIsRepeatedOnlyIfItScrollsAway(t *testing.T) {
 		if got := strings.Count(stored(t, Printer{Height: height}, &report), "HEALTHY"); got != want {
 			t.Errorf("a terminal of %d lines has the verdict %d times, want %d", height, got, want)
 		}
+	}
+}
+
+func TestALiveVerdictLeadsAStaleReportAndIsTheOneRepeated(t *testing.T) {
+	report, live := healthyReport(), healthyReport().Status
+	report.Status.LastEvaluatedTime = before(time.Hour)
+	live.Conditions[0].Status = metav1.ConditionFalse
+	out := storedWith(t, Printer{Height: 5}, &report, func(*api.LogHealthReport) (*engine.Analysis, error) { return &engine.Analysis{Status: live}, nil })
+
+	const liveVerdict = `── LIVE DIAGNOSIS.*\n✗ UNHEALTHY  the summary\n`
+	if !regexp.MustCompile(`^` + liveVerdict + `(?s:.*)── STORED REPORT.*\n! STALE(?s:.*)LAST VERDICT: HEALTHY(?s:.*)` + liveVerdict + `$`).MatchString(out) {
+		t.Errorf("got:\n%s", out)
 	}
 }
 
