@@ -107,6 +107,19 @@ func TestOneUnreachableKubeletOfTwoIsUnknownAfterAGracePeriod(t *testing.T) {
 	f.expectEvents("Healthy Warning KubeletUnreachable", "Healthy Normal NoProblems")
 }
 
+func TestAKubeletsRefusalIsNotBlamedOnTheOperatorsRole(t *testing.T) {
+	f := newFixture(t)
+	kubelet := f.node()
+	pod := f.healthy("", testcluster.PodOptions{Kubelet: kubelet})
+
+	kubelet.Refuse(testcluster.Unauthenticated)
+	pod.Streams.Cut()
+	f.expect(isUnknown(api.Healthy, api.ReasonKubeletError), says(api.Healthy, "the kubelet refuses the API server's credentials", "client CA"))
+
+	kubelet.Refuse(testcluster.NoProxyRight)
+	f.expect(isUnknown(api.Healthy, api.ReasonKubeletError), says(api.Healthy, "get on nodes/proxy"))
+}
+
 func TestSilenceAboutEtcdIsUnknownWithoutTracesOrProbe(t *testing.T) {
 	f := newFixture(t)
 	f.pod(testcluster.PodOptions{Flags: []string{}})

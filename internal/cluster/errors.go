@@ -23,29 +23,75 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// The failures whose cause is known, in words that need no redaction.
+var (
+	readerRejected = evidence.Failure{
+		Reason: api.ReasonForbidden, Message: "the API server rejects the reader's credentials",
+		Advice: "Check that its token or certificate is valid and has not expired, and that its ServiceAccount still exists",
+	}
+	kubeletRejects = evidence.Failure{
+		Reason: api.ReasonKubeletError, Message: "the kubelet refuses the API server's credentials",
+		Advice: "Check that the API server's --kubelet-client-certificate is set, has not expired, and is signed by the kubelet's client CA",
+	}
+	kubeletForbids = evidence.Failure{
+		Reason: api.ReasonKubeletError, Message: "the kubelet refuses the API server's credentials access to logs",
+		Advice: "Grant get on nodes/proxy to the user of the API server's --kubelet-client-certificate, as the ClusterRole system:kubelet-api-admin does",
+	}
+	kubeletCannotAuthorize = evidence.Failure{
+		Reason: api.ReasonKubeletUnreachable, Message: "the kubelet cannot check the API server's rights",
+		Advice: "Check that the kubelet can reach an API server, and that its own credentials are valid",
+	}
+)
+
 // Explain says whose fault it is that a request failed.
 func Explain(err error, since time.Time) evidence.Failure {
-	message := err.Error()
-	reason := api.ReasonAPIServerUnreachable
+	var failure evidence.Failure
+	switch relayed := FromKubelet(err); {
+	case relayed && apierrors.IsUnauthorized(err):
+		failure = kubeletRejects
+	case relayed && apierrors.IsForbidden(err):
+		failure = kubeletForbids
+	case apierrors.IsUnauthorized(err):
+		failure = readerRejected
+	case apierrors.IsInternalError(err) && strings.Contains(err.Error(), "Authorization error (user="):
+		failure = kubeletCannotAuthorize
+	default:
+		message := err.Error()
+		if strings.HasPrefix(message, `Get "`) {
+			_, message, _ = strings.Cut(message, `": `)
+		}
+		failure = evidence.Failure{Reason: reasonFor(err), Message: redact.Line(message, api.MaxNameLength)}
+	}
+	failure.Since = since
+	return failure
+}
+
+// FromKubelet reports whether err is a kubelet's HTTP status, which the API server passes on as its
+// own. It then names the kind pods/log, where its own refusals name pods or nothing. It does not
+// mark a 400 or a 500 in that way.
+func FromKubelet(err error) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "pods/log"
+}
+
+func reasonFor(err error) api.Reason {
 	if known, ok := errors.AsType[*Error](err); ok {
-		reason = known.Reason
+		return known.Reason
 	}
 	if status, answered := errors.AsType[*apierrors.StatusError](err); answered {
-		switch {
-		case apierrors.IsForbidden(status), apierrors.IsUnauthorized(status):
-			reason = api.ReasonForbidden
+		switch message := status.Error(); {
+		case apierrors.IsForbidden(status):
+			return api.ReasonForbidden
 		case apierrors.IsBadRequest(status) && strings.Contains(message, "is not valid for pod"):
-			reason = api.ReasonContainerNotFound
+			return api.ReasonContainerNotFound
 		case apierrors.IsBadRequest(status), apierrors.IsNotFound(status):
-			reason = api.ReasonNotRunning
-		case strings.Contains(message, "/containerLogs/"), strings.Contains(message, "dialing backend"), strings.Contains(message, "no preferred addresses"):
-			reason = api.ReasonKubeletUnreachable
+			return api.ReasonNotRunning
+		case FromKubelet(status),
+			strings.Contains(message, "/containerLogs/"), strings.Contains(message, "dialing backend"), strings.Contains(message, "no preferred addresses"):
+			return api.ReasonKubeletUnreachable
 		}
 	}
-	if strings.HasPrefix(message, `Get "`) {
-		_, message, _ = strings.Cut(message, `": `)
-	}
-	return evidence.Failure{Reason: reason, Message: redact.Line(message, api.MaxNameLength), Since: since}
+	return api.ReasonAPIServerUnreachable
 }
 
 // Backoff returns delays that double from first up to most, each with up to half as much again at random.

@@ -3,6 +3,7 @@
 package coverage
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -88,7 +89,8 @@ var failureAdvice = map[api.Reason]string{
 
 // failed assesses a failure to read what. One that trying again cannot mend gets no grace.
 func (t Timing) failed(what string, failure *evidence.Failure, grace time.Duration) Assessment {
-	a := Assessment{t.pendingFor(grace, failure.Since), failure.Reason, fmt.Sprintf("cannot read %s: %s", what, failure.Message), failureAdvice[failure.Reason]}
+	advice := cmp.Or(failure.Advice, failureAdvice[failure.Reason])
+	a := Assessment{t.pendingFor(grace, failure.Since), failure.Reason, fmt.Sprintf("cannot read %s: %s", what, failure.Message), advice}
 	if failure.Reason == api.ReasonForbidden || failure.Reason == api.ReasonContainerNotFound || failure.Cause == api.CauseTLS {
 		a.Level = Unavailable
 	}

@@ -30,6 +30,8 @@ type Failure struct {
 	Cause api.Cause
 	// Message is safe to store.
 	Message string
+	// Advice, if set, replaces the usual advice for Reason.
+	Advice string
 	// Since is when the interruption began.
 	Since time.Time
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -29,9 +30,24 @@ type Kubelet struct {
 	// Node is the name of its Node.
 	Node string
 
-	server tlsServer
-	pods   sync.Map // client.ObjectKey to *Pod
+	server  tlsServer
+	pods    sync.Map // client.ObjectKey to *Pod
+	refusal atomic.Pointer[Refusal]
 }
+
+// Refusal is a kubelet's answer to a request that it does not let through.
+type Refusal struct {
+	Code int
+	Body string
+}
+
+// What a kubelet answers if it does not know the API server's certificate, if that
+// user lacks nodes/proxy, and if it cannot find out.
+var (
+	Unauthenticated     = Refusal{http.StatusUnauthorized, "Unauthorized"}
+	NoProxyRight        = Refusal{http.StatusForbidden, "Forbidden (user=kube-apiserver-kubelet-client, verb=get, resource=nodes, subresource(s)=[proxy])"}
+	AuthorizationFailed = Refusal{http.StatusInternalServerError, "Authorization error (user=kube-apiserver-kubelet-client, verb=get, resource=nodes, subresource=proxy)"}
+)
 
 // AddNode registers a Node with a Kubelet of its own.
 func (c *Cluster) AddNode(ctx context.Context, name string) (*Kubelet, error) {
@@ -62,7 +78,16 @@ func (k *Kubelet) Start() error {
 	return k.server.start()
 }
 
+// Refuse gives every new request that answer.
+func (k *Kubelet) Refuse(refusal Refusal) {
+	k.refusal.Store(&refusal)
+}
+
 func (k *Kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
+	if refusal := k.refusal.Load(); refusal != nil {
+		http.Error(w, refusal.Body, refusal.Code)
+		return
+	}
 	options, err := parseLogOptions(r.URL.Query())
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

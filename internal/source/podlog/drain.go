@@ -46,7 +46,8 @@ func (f *feed) drainPrevious(ctx context.Context, source Source) error {
 		}
 		return nil
 	}
-	if reason := cluster.Explain(err, time.Time{}).Reason; reason == api.ReasonNotRunning || reason == api.ReasonKubeletError {
+	// A kubelet that refuses the request may still have the log.
+	if reason := cluster.Explain(err, time.Time{}).Reason; reason == api.ReasonNotRunning || reason == api.ReasonKubeletError && !cluster.FromKubelet(err) {
 		return nil
 	}
 	f.previousRead = false

@@ -86,10 +86,10 @@ func (f *Follower) covered() {
 	f.feed.sink.SetCoverage(evidence.Coverage{Through: time.Now()})
 }
 
-// failed keeps the time at which an interruption began, and the first message for each reason.
+// failed keeps the time at which an interruption began, and the first message for each reason and advice.
 func (f *Follower) failed(failure evidence.Failure) {
 	if f.failure != nil {
-		if f.failure.Reason == failure.Reason && (failure.Cause == "" || failure.Cause == f.failure.Cause) {
+		if f.failure.Reason == failure.Reason && f.failure.Advice == failure.Advice && (failure.Cause == "" || failure.Cause == f.failure.Cause) {
 			return
 		}
 		failure.Since = f.failure.Since
