@@ -60,7 +60,10 @@ func Explain(err error, since time.Time) evidence.Failure {
 		if strings.HasPrefix(message, `Get "`) {
 			_, message, _ = strings.Cut(message, `": `)
 		}
-		failure = evidence.Failure{Reason: reasonFor(err), Message: redact.Line(message, api.MaxNameLength)}
+		failure = evidence.Failure{Reason: reasonFor(err), Cause: connectionCause(err), Message: redact.Line(message, api.MaxNameLength)}
+		if failure.Cause == api.CauseTLS {
+			failure.Message, failure.Advice = describeTLS(err), "Check the API server's serving certificate on its node; with kubeadm, run kubeadm certs check-expiration"
+		}
 	}
 	failure.Since = since
 	return failure

@@ -70,3 +70,24 @@ func TestACheckpointIsSafeToDiscard(t *testing.T) {
 		c.expectFindings("WebhookFailedClosed a.example.com ConnectionClosed x3!")
 	}
 }
+
+func TestAnotherReportsCheckpointIsRefused(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	c.engine.options.Report = "one"
+	c.log(0, webhookLine("closed", "a.example.com", "EOF"))
+	own := c.stored()
+	c.logEachSecond(0, 1, webhookLine("closed", "b.example.com", "EOF"))
+	mixed := c.stored()
+	mixed.Checkpoint = own.Checkpoint
+
+	for name, test := range map[string]struct {
+		report string
+		status *api.LogHealthReportStatus
+		ok     bool
+	}{"its own": {"one", &own, true}, "under another UID": {"two", &own, false}, "beside other findings": {"one", &mixed, false}} {
+		e := New(c.engine.policy, Options{Pods: true, Report: test.report}, c.now)
+		if err := e.Restore(test.status, c.now); (err == nil) != test.ok {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,12 @@ func readyPods(count int) (pods []evidence.Pod) {
 
 func newCluster(t *testing.T, servers int, spec api.LogHealthReportSpec) *cluster {
 	t.Helper()
-	c := &cluster{t: t, now: start, spec: spec, pods: readyPods(servers), streaming: map[evidence.ServerID]bool{}}
+	return newClusterOf(t, readyPods(servers), spec)
+}
+
+func newClusterOf(t *testing.T, pods []evidence.Pod, spec api.LogHealthReportSpec) *cluster {
+	t.Helper()
+	c := &cluster{t: t, now: start, spec: spec, pods: pods, streaming: map[evidence.ServerID]bool{}}
 	c.engine = New(policy.New(&spec, 1), Options{Pods: true}, c.now)
 	c.syncPods()
 	c.connect()
@@ -233,6 +239,17 @@ const (
 	bootstrappedLine = "storage_scheduling.go all system priority classes are created successfully or already exist."
 	shutdownLine     = "controller.go Shutting down kubernetes service endpoint reconciler"
 	timeoutLine      = `timeout.go post-timeout activity - time-elapsed: 3ms, GET "/api/v1/nodes" result: <nil>`
+	apiServiceLine   = `available_controller.go v1beta1.metrics.k8s.io failed with: failing or missing response from https://10.0.0.1:443/apis/metrics.k8s.io/v1beta1: Get "https://10.0.0.1:443/apis/metrics.k8s.io/v1beta1": EOF`
 	noEtcdLine       = "instance.go Error creating leases: error creating storage factory: context deadline exceeded"
 	etcdFullLine     = `status.go apiserver received an error that is not an metav1.Status: rpctypes.EtcdError{code:0x8}: etcdserver: mvcc: database space exceeded`
 )
+
+// finding returns the worst finding of a type.
+func (c *cluster) finding(findingType api.FindingType) api.Finding {
+	c.t.Helper()
+	i := slices.IndexFunc(c.status.Findings, func(f api.Finding) bool { return f.Type == findingType })
+	if i < 0 {
+		c.t.Fatalf("there is no %s among %+v", findingType, c.status.Findings)
+	}
+	return c.status.Findings[i]
+}

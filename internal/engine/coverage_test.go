@@ -21,7 +21,7 @@ func TestOneUnreadableServerIsUnknownAfterItsGrace(t *testing.T) {
 		api.ReasonForbidden:            0,
 		api.ReasonKubeletError:         3 * time.Second,
 		api.ReasonKubeletUnreachable:   30 * time.Second,
-		api.ReasonAPIServerUnreachable: 30 * time.Second,
+		api.ReasonAPIServerUnreachable: 15 * time.Second,
 	} {
 		t.Run(string(reason), func(t *testing.T) {
 			c := newCluster(t, 3, api.LogHealthReportSpec{})
@@ -29,7 +29,8 @@ func TestOneUnreadableServerIsUnknownAfterItsGrace(t *testing.T) {
 			if grace > 0 {
 				c.wait(grace - time.Second)
 				c.expect(api.Healthy, "True")
-				if c.status.Servers != "3/3" {
+				// The verdict waits longer than the stream's state does.
+				if isBlip := grace < 5*time.Second; isBlip != (c.status.Servers == "3/3") {
 					t.Errorf("servers is %s within the grace period", c.status.Servers)
 				}
 			}
@@ -95,9 +96,9 @@ func TestAQuietLogCountsOnlyIfThePodIsAnAPIServers(t *testing.T) {
 func TestAFindingDoesNotClearWhileItsLogIsBehind(t *testing.T) {
 	c := newCluster(t, 1, api.LogHealthReportSpec{})
 	c.log(0, webhookLine("closed", "a.example.com", "EOF"))
-	c.wait(290 * time.Second)
+	c.wait(298 * time.Second)
 	c.interrupt(0, api.ReasonAPIServerUnreachable)
-	c.wait(25 * time.Second)
+	c.wait(10 * time.Second)
 	c.expect(api.WebhooksHealthy, "False")
 	c.wait(10 * time.Second)
 	c.expect(api.WebhooksHealthy, "Unknown/APIServerUnreachable")
@@ -148,7 +149,7 @@ func TestAnOldTargetsEventsCountTowardNoThresholdOfTheNew(t *testing.T) {
 	c.editSpec(func(spec *api.LogHealthReportSpec) { spec.Target.Namespace = "tenant" })
 	c.connect()
 	c.logEachSecond(0, 2, webhookLine("open", "a.example.com", "EOF"))
-	c.expectFindings("WebhookFailedOpen a.example.com ConnectionClosed x4")
+	c.expectFindings("WebhookFailedOpen a.example.com ConnectionClosed x2")
 }
 
 func TestNoWaitLastsForEver(t *testing.T) {
@@ -253,7 +254,7 @@ func TestCoverageSaysWhatIsReadAndHowToGetTheRest(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	expect("Pods Available, APIServerLog Available, Readiness Available, Metrics Pending")
+	expect("Pods Available, APIServerLog Partial, Readiness Available, Metrics Pending")
 	c.scrape(etcdRequests(nil))
 	c.interrupt(0, api.ReasonForbidden)
 	c.wait(0)
@@ -307,4 +308,65 @@ func TestAContainersOwnStartDoesNotExplainItsRotation(t *testing.T) {
 	c.sink(0).Skipped(c.now.Add(time.Second), c.now)
 	c.wait(5 * time.Second)
 	c.expect(api.Healthy, "Unknown/LogGap")
+}
+
+func TestALogThatBeginsInsideTheWindowSaysSo(t *testing.T) {
+	for age, partial := range map[time.Duration]bool{time.Hour: true, 5 * time.Second: false} {
+		pods := readyPods(1)
+		pods[0].Started = start.Add(-age)
+		c := newClusterOf(t, pods, api.LogHealthReportSpec{})
+		c.log(0, "controller.go quota admission added evaluator for: pods")
+		if partial != (c.status.Coverage[1].State == api.CoveragePartial) || partial != strings.Contains(c.status.Summary, "from 12:00:00 UTC on") {
+			t.Errorf("%s after the start, the summary is %q and the coverage %+v", age, c.status.Summary, c.status.Coverage[1])
+		}
+		if c.wait(5 * time.Minute); c.status.Coverage[1].State != api.CoverageAvailable || c.status.Summary != "no active problem" {
+			t.Errorf("a window later, the summary is %q and the coverage %+v", c.status.Summary, c.status.Coverage[1])
+		}
+	}
+}
+
+func TestAnAPIThatTakesNoConnectionIsListed(t *testing.T) {
+	for name, test := range map[string]struct {
+		cause       api.Cause
+		orderly     bool
+		unknownFrom time.Duration
+	}{
+		"an expired certificate": {api.CauseTLS, false, 0},
+		"a crash":                {api.CauseConnectionRefused, false, 15 * time.Second},
+		"an orderly restart":     {api.CauseConnectionRefused, true, time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, 1, api.LogHealthReportSpec{})
+			if test.orderly {
+				c.log(0, shutdownLine)
+			}
+			clear(c.streaming)
+			c.sink(0).SetCoverage(evidence.Coverage{Failure: &evidence.Failure{Reason: api.ReasonAPIServerUnreachable, Cause: test.cause, Message: "why", Since: c.now}})
+			for c.wait(0); c.now.Sub(start) < test.unknownFrom; c.wait(time.Second) {
+				c.expect(api.Healthy, "True")
+				if c.now.Sub(start) >= 5*time.Second && c.status.Instances[0].Stream == api.StreamStreaming {
+					t.Fatalf("it is still Streaming after %s", c.now.Sub(start))
+				}
+			}
+			c.expect(api.Healthy, "Unknown/APIServerUnreachable")
+			c.wait(70*time.Second - test.unknownFrom)
+			c.connect()
+			c.expectFindings(fmt.Sprintf("ServerUnreachable kubernetes %s x1", test.cause))
+			if f := c.status.Findings[0]; f.LastSeen.Sub(f.FirstSeen.Time) != 70*time.Second {
+				t.Errorf("the finding is %+v, want it to span the outage", f)
+			}
+		})
+	}
+}
+
+func TestPodsThatAreGoneForLongLeaveNoVerdictBehind(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	pods := c.pods
+	c.pods = nil
+	c.syncPods()
+	c.wait(11 * time.Minute)
+	c.pods = pods
+	c.syncPods()
+	c.wait(0)
+	c.expect(api.WebhooksHealthy, "Unknown/Connecting")
 }

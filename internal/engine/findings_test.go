@@ -31,8 +31,8 @@ func TestAThresholdSpansInstancesAndCausesButNotWebhooks(t *testing.T) {
 	c.expect(api.WebhooksHealthy, "True")
 	c.logEachSecond(1, 1, webhookLine("open", "a.example.com", "context deadline exceeded"))
 	c.expectFindings(
-		"WebhookFailedOpen a.example.com ConnectionClosed x2!",
 		"WebhookFailedOpen a.example.com Timeout x1!",
+		"WebhookFailedOpen a.example.com ConnectionClosed x2",
 		"WebhookFailedOpen b.example.com ConnectionClosed x2",
 	)
 }
@@ -124,7 +124,7 @@ func TestABadPatternStallsTheReportButNotDetection(t *testing.T) {
 
 func TestAFloodPushesOutNoActiveWorseFinding(t *testing.T) {
 	c := newCluster(t, 1, api.LogHealthReportSpec{})
-	c.logEachSecond(0, 5, timeoutLine)
+	c.logEachSecond(0, 5, apiServiceLine)
 	c.logEachSecond(0, 3, webhookLine("closed", "real.example.com", "EOF"))
 	for batch := range 20 {
 		var lines []string
@@ -138,8 +138,8 @@ func TestAFloodPushesOutNoActiveWorseFinding(t *testing.T) {
 	if stored.Findings[0].Subject != "real.example.com" || stored.Findings[0].Hint == "" {
 		t.Errorf("the first finding is %+v", stored.Findings[0])
 	}
-	if last := stored.Findings[len(stored.Findings)-1]; last.Type != api.RequestTimeout || !last.Active {
-		t.Errorf("the last finding is %+v, want the active timeouts", last)
+	if last := stored.Findings[len(stored.Findings)-1]; last.Type != api.APIServiceUnavailable || !last.Active {
+		t.Errorf("the last finding is %+v, want the active APIService", last)
 	}
 	if total := int64(len(stored.Findings)) + stored.OmittedFindings; total != 2002 {
 		t.Errorf("%d findings are listed or omitted, want 2002", total)
@@ -213,4 +213,40 @@ func TestTheDocumentedRuleFindsAuditErrors(t *testing.T) {
 		"metrics.go Error in audit plugin 'log' affecting 1 audit events: disk full\nImpacted events:\nuser=alice",
 		`metrics.go "Unhandled Error" err=<`+"\n\tError in audit plugin 'log' affecting 2 audit events: disk full\n\tImpacted events:\n >")
 	c.expectFindings("RuleMatched log audit-backend x2!")
+}
+
+func TestTheNewestCauseOfASubjectWins(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	for _, turn := range [][2]string{{"connection refused", "connection refused"}, {"x509: certificate has expired", "TLS"}, {"no such host", "DNS"}, {"connection refused", "connection refused"}} {
+		c.wait(10 * time.Second)
+		c.logEachSecond(0, 20, webhookLine("closed", "a.example.com", turn[0]))
+		if !strings.Contains(c.status.Summary, turn[1]) || len(c.status.Findings) > 1 && c.status.Findings[1].Active {
+			t.Errorf("after %q, the summary is %q, of %+v", turn[0], c.status.Summary, c.status.Findings)
+		}
+	}
+}
+
+func TestTwoCausesThatTakeTurnsAreBothActive(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	for range 5 {
+		c.logEachSecond(0, 1, webhookLine("closed", "a.example.com", "connection refused"))
+		c.logEachSecond(0, 1, webhookLine("closed", "a.example.com", "EOF"))
+	}
+	c.expectFindings("WebhookFailedClosed a.example.com ConnectionRefused x5!", "WebhookFailedClosed a.example.com ConnectionClosed x5!")
+}
+
+func TestARaisedThresholdIsJudgedByTheWholeWindow(t *testing.T) {
+	for threshold, want := range map[int32]string{150: "False", 251: "True"} {
+		c := newCluster(t, 1, api.LogHealthReportSpec{})
+		c.logEachSecond(0, 250, webhookLine("closed", "a.example.com", "EOF"))
+		stored := c.stored()
+		if err := c.restartOperator(&stored); err != nil {
+			t.Fatal(err)
+		}
+		c.editSpec(func(spec *api.LogHealthReportSpec) {
+			spec.Thresholds = []api.Threshold{{Type: api.WebhookFailedClosed, Count: threshold}}
+		})
+		c.connect()
+		c.expect(api.WebhooksHealthy, want)
+	}
 }

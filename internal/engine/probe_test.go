@@ -13,11 +13,9 @@ import (
 // newProbedCluster returns a server whose traces are off, after its first scrape.
 func newProbedCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := newCluster(t, 0, api.LogHealthReportSpec{})
-	c.pods = readyPods(1)
-	c.pods[0].TracesOn = false
-	c.syncPods()
-	c.connect()
+	pods := readyPods(1)
+	pods[0].TracesOn = false
+	c := newClusterOf(t, pods, api.LogHealthReportSpec{})
 	c.readyz(evidence.Readiness{})
 	c.scrape(evidence.Latencies{})
 	return c
@@ -46,7 +44,7 @@ func etcdRequests(byResource map[string]evidence.Requests) evidence.Latencies {
 
 func TestEtcdIsTrueOnlyWhileTheProbeWorks(t *testing.T) {
 	c := newProbedCluster(t)
-	c.expect(api.EtcdHealthy, "Unknown/LatencyNotLogged")
+	c.expect(api.EtcdHealthy, "Unknown/Connecting")
 	c.expect(api.WebhooksHealthy, "True/NoFailedCalls")
 	c.scrape(etcdRequests(nil))
 	c.expect(api.Healthy, "True")
@@ -72,6 +70,8 @@ func TestSlowRequestsNeedAShareAsWellAsANumber(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newProbedCluster(t)
+			c.scrape(etcdRequests(test.requests))
+			c.expect(api.EtcdHealthy, "True") // they may all be from one second
 			c.scrape(etcdRequests(test.requests))
 			c.expect(api.EtcdHealthy, test.want)
 		})
@@ -135,6 +135,7 @@ func TestAFailingReadyzWithholdsTheAllClearEvenWithTracesOn(t *testing.T) {
 	twice(evidence.Readiness{Failing: []string{"kms-providers"}})
 	c.expect(api.EncryptionHealthy, "Unknown/NotReady")
 	c.expect(api.ServersStable, "Unknown/NotReady")
+	c.readyz(evidence.Readiness{})
 	twice(evidence.Readiness{Failing: []string{"shutdown"}})
 	c.expect(api.Healthy, "True")
 	twice(evidence.Readiness{Err: errors.New("it hangs")})
@@ -148,7 +149,9 @@ func TestOldLoggedErrorsDoNotHideASlowEtcd(t *testing.T) {
 		c.logEachSecond(0, 10, "watcher.go watch chan error: etcdserver: request timed out")
 		c.scrape(etcdRequests(nil))
 	}
-	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60, Slow: 60}}))
+	for range 2 {
+		c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60, Slow: 60}}))
+	}
 	c.expect(api.EtcdHealthy, "False/EtcdSlow")
 }
 

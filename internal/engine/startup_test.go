@@ -16,7 +16,7 @@ func TestAnOrdinaryRestartLeavesHealthyAlone(t *testing.T) {
 			since := c.condition(api.Healthy).LastTransitionTime
 			c.log(0, shutdownLine)
 			c.interrupt(0, api.ReasonAPIServerUnreachable)
-			c.wait(time.Minute)
+			c.wait(50 * time.Second)
 			c.restartContainer(0, exit)
 			c.log(0, versionLine,
 				`logging.go [core] grpc: addrConn.createTransport failed to connect to {Addr: "127.0.0.1:2379", }. Err: connection refused`)

@@ -44,10 +44,14 @@ func causesBeforeEffects(a, b *api.Finding) int {
 
 // tellingCausesFirst prefers a full database to the timeouts beside it.
 func tellingCausesFirst(a, b *api.Finding) int {
-	vagueness := func(cause api.Cause) int {
-		switch cause {
-		case api.CauseQuotaExceeded, api.CauseTLS, api.CauseStalled, api.CauseOOMKilled:
+	vagueness := func(f *api.Finding) int {
+		switch f.Cause {
+		case api.CauseQuotaExceeded, api.CauseStalled, api.CauseOOMKilled:
 			return 0
+		case api.CauseTLS:
+			if f.Type == api.EtcdError { // it also shows as connections that are dropped
+				return 0
+			}
 		case api.CauseTimeout, api.CauseHealthCheckFailed:
 			return 2
 		case api.CauseOther:
@@ -58,7 +62,7 @@ func tellingCausesFirst(a, b *api.Finding) int {
 	if !a.Active {
 		return 0
 	}
-	return cmp.Compare(vagueness(a.Cause), vagueness(b.Cause))
+	return cmp.Compare(vagueness(a), vagueness(b))
 }
 
 // earlierEpisodeFirst goes by the present outage alone: one of yesterday did not cause today's.

@@ -160,7 +160,7 @@ func TestATenMinuteOutageIsWaitedOutAndCaughtUpWith(t *testing.T) {
 		o.expectWebhooks(time.Second, metav1.ConditionTrue, api.ReasonNoProblems)
 		k.refuse(errConnectionLost)
 		k.cutOpen()
-		o.expectWebhooks(25*time.Second, metav1.ConditionTrue, api.ReasonNoProblems)
+		o.expectWebhooks(10*time.Second, metav1.ConditionTrue, api.ReasonNoProblems)
 		o.expectWebhooks(10*time.Second, metav1.ConditionUnknown, api.ReasonAPIServerUnreachable)
 
 		happened := time.Now()

@@ -148,6 +148,7 @@ func (d *Detector) grpcDialFailed(rest string) bool {
 	case isSocket && containsAny(strings.ToLower(address), "kms", "encrypt", "vault"):
 		return d.kmsUnreachable(address, err)
 	case strings.HasSuffix(address, ":2379") || containsAny(address, "etcd", "kine"):
+		d.State.MayBeAPIServer = true
 	case isSocket, containsAny(address, ":4317", ":8131", ":8132", "otel", "otlp", "jaeger", "tempo", "collector", "konnectivity"):
 		return true
 	}

@@ -11,6 +11,14 @@ import (
 // oneWrite is how long a container runtime may take to stamp the lines of one record.
 const oneWrite = 250 * time.Millisecond
 
+// quotingCallErrors begin the errors of a failed call that hold none of the answer, or quote it.
+var quotingCallErrors = []string{"Post ", `an error on the server ("`, "the server could not find the requested resource"}
+
+// fixedErrors begin the dumps of errors that hold no text of a request's.
+var fixedErrors = []string{
+	"rpctypes.EtcdError{", "context.deadlineExceededError{}", `&errors.errorString{s:"http: Handler timeout"}`, `&errors.errorString{s:"context canceled"}`,
+}
+
 // noteRawText casts doubt on the records that follow one in which klog prints an
 // outsider's text as it is. A newline in that text can begin what looks like any record.
 func (d *Detector) noteRawText(message string) {
@@ -25,11 +33,14 @@ func (d *Detector) noteRawText(message string) {
 func carriesRawText(file, message string) bool {
 	switch file {
 	case "dispatcher.go":
-		_, err, _ := strings.Cut(message, "failed to call webhook: ")
-		call, _, _ := strings.Cut(err, "\n")
-		return !strings.HasPrefix(message, "rejected by webhook ") && !strings.HasPrefix(message, "Context canceled when calling") &&
-			(!strings.HasPrefix(message, "Failed calling webhook") || !strings.HasPrefix(call, `Post "`))
-	case "webhook.go", "matcher.go", "status.go":
+		if hasAnyPrefix(message, "rejected by webhook ", "Context canceled when calling") {
+			return false
+		}
+		_, err, _ := strings.Cut(firstLine(message), `": `)
+		return !hasAnyPrefix(strings.TrimPrefix(err, "failed to call webhook: "), quotingCallErrors...)
+	case "status.go":
+		return !hasAnyPrefix(strings.TrimPrefix(message, "apiserver received an error that is not an metav1.Status: "), fixedErrors...)
+	case "webhook.go", "matcher.go":
 		return true
 	}
 	return false

@@ -39,7 +39,7 @@ func TestFailedStarts(t *testing.T) {
 		tell("no etcd in 1.25", noEtcd, begun, exit("context deadline exceeded")),
 		tell("no etcd, in an older release's last lines", atEndpoint+"Unreachable; "+noEtcd, dialFailed("127.0.0.1:2379", refusedDial), raw("Error: context deadline exceeded")),
 		tell("no etcd in 1.37", noEtcd, begun, printf("F instance.go", "Error creating leases: error creating storage factory: etcd grpc connection not ready")),
-		tell("the endpoint and cause that were last seen", atEndpoint+"TLS (expected); "+atEndpoint+"TLS; "+failed+"EtcdUnreachable",
+		tell("the endpoint and cause that were last seen", atEndpoint+"TLS (expected); "+atEndpoint+"TLS; "+failed+"EtcdTLS",
 			begun, dialFailed("127.0.0.1:2379", "authentication handshake failed: remote error: tls: bad certificate"), noLeases),
 		tell("another deadline", failed+"Other", begun, exit(`Get "https://id.example.com": context deadline exceeded`)),
 		tell("etcd's certificate is missing", failed+"MissingFile",

@@ -91,7 +91,7 @@ func (p Prober) scrapeWhenReady(ctx context.Context, ready <-chan struct{}) {
 	var scraped time.Time
 	early := rate.NewLimiter(rate.Every(scrapeInterval), earlyScrapes)
 	for range ready {
-		age := time.Since(scraped) + urgentPause/2 // the answers do not come to the millisecond
+		age := time.Now().Add(urgentPause / 2).Sub(scraped) // the answers do not come to the millisecond
 		if age < scrapeInterval && (age < readyzInterval || !p.Sink.WantsLatencies() || !early.Allow()) {
 			continue
 		}

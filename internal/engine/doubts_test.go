@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+const (
+	etcdTimeoutLine = "watcher.go watch chan error: rpc error: code = DeadlineExceeded desc = context deadline exceeded"
+	expiredCertLine = `authentication.go "Unable to authenticate the request" err="verifying certificate SN=1, SKID=, AKID= failed: x509: certificate has expired or is not yet valid"`
+	// echoLine ends in a webhook's answer, whose own lines come next.
+	echoLine = `dispatcher.go Failed calling webhook, failing open echo.example.com: failed calling webhook "echo.example.com": failed to call webhook: cannot parse`
+)
+
+func hurriedWebhookLine(name string) string {
+	return strings.Replace(webhookLine("closed", name, "context deadline exceeded"), "timeout=10s", "timeout=1s", 1)
+}
+
+// logWhileProbed writes the messages every five seconds, with an answer to /readyz each time and a scrape every sixth.
+func (c *cluster) logWhileProbed(d time.Duration, r evidence.Readiness, l evidence.Latencies, messages ...string) {
+	for i := range int(d / (5 * time.Second)) {
+		c.log(0, messages...)
+		if c.readyz(r); i%6 == 5 {
+			l.Time, l.Interval = c.now, 30*time.Second
+			c.probe(0).Latencies(l)
+			c.wait(0)
+		}
+	}
+}
+
+func newMeasuredCluster(t *testing.T, spec api.LogHealthReportSpec) *cluster {
+	t.Helper()
+	c := newCluster(t, 1, spec)
+	c.readyz(evidence.Readiness{})
+	c.scrape(evidence.Latencies{})
+	return c
+}
+
+func TestWhatAClientCanCauseCountsOnlyIfOtherEvidenceAgrees(t *testing.T) {
+	overdue := map[string]evidence.Requests{"a.example.com": {Total: 6, Overdue: 6}}
+	for name, test := range map[string]struct {
+		lines     []string
+		finding   api.FindingType
+		readiness evidence.Readiness
+		latencies evidence.Latencies
+	}{
+		"a deadline for etcd, and a failed check":  {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{Failing: []string{"etcd"}}, evidence.Latencies{}},
+		"a deadline for etcd, and overdue calls":   {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{}, evidence.Latencies{Etcd: map[string]evidence.Requests{"pods": {Total: 9, Slow: 6, Overdue: 6}}}},
+		"a short deadline for a webhook":           {[]string{hurriedWebhookLine("a.example.com")}, api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{Webhooks: overdue}},
+		"a request that timed out, and long reads": {[]string{timeoutLine}, api.RequestTimeout, evidence.Readiness{}, evidence.Latencies{LongReads: map[string]int64{"nodes": 6}}},
+		"a failed call after an outsider's text": {
+			[]string{strings.Replace(echoLine, "Failed calling webhook, failing open echo.example.com: ", "", 1), webhookLine("closed", "a.example.com", "EOF")},
+			api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+			healthy := evidence.Latencies{Webhooks: map[string]evidence.Requests{"a.example.com": {Total: 6}, "b.example.com": {Total: 600, Slow: 6, Overdue: 6}}}
+			c.logWhileProbed(10*time.Minute, evidence.Readiness{}, healthy, test.lines...)
+			if got := c.condition(api.Healthy); got.Status != "True" || got.LastTransitionTime.After(start) {
+				t.Fatalf("with a healthy server, Healthy is %+v", got)
+			}
+			if f := c.finding(test.finding); f.Count != 120 || !f.Unconfirmed {
+				t.Errorf("the finding is %+v, want it listed and unconfirmed", f)
+			}
+
+			c.logWhileProbed(time.Minute, test.readiness, test.latencies, test.lines...)
+			if f := c.finding(test.finding); !f.Active || f.Unconfirmed {
+				t.Errorf("once other evidence agrees, the finding is %+v", f)
+			}
+		})
+	}
+}
+
+func TestAWebhookThatHadAFairTimeIsBlamedAtOnce(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	c.log(0, webhookLine("closed", "a.example.com", "context deadline exceeded"))
+	c.expect(api.WebhooksHealthy, "False/WebhookFailedClosed")
+}
+
+func TestADoubtfulEtcdErrorHurriesTheProbe(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	c.log(0, webhookLine("closed", "a.example.com", "EOF"))
+	if len(c.probe(0).Urgent()) != 0 || c.probe(0).WantsLatencies() {
+		t.Error("an event beyond doubt asks for a probe")
+	}
+	c.log(0, etcdTimeoutLine, hurriedWebhookLine("a.example.com"))
+	if len(c.probe(0).Urgent()) != 1 || !c.probe(0).WantsLatencies() {
+		t.Error("events in doubt ask for no probe")
+	}
+}
+
+func TestWithNoProbeADoubtfulProblemIsUnknownUntilThePodAgrees(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{Probe: api.ProbeDisabled})
+	c.logEachSecond(0, 10, etcdTimeoutLine)
+	c.expect(api.EtcdHealthy, "Unknown/Unconfirmed")
+	c.editPod(0, func(p *evidence.Pod) { p.Ready = false })
+	c.expect(api.EtcdHealthy, "False/EtcdError")
+}
+
+func TestAProbeThatNeverAnswersClearsNothing(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	for range 30 {
+		c.log(0, hurriedWebhookLine("a.example.com"))
+		c.readyz(evidence.Readiness{Err: errors.New("no route")})
+	}
+	c.expect(api.WebhooksHealthy, "Unknown/Unconfirmed")
+}
+
+func TestASelfMadeCertificateCountsOnlyOnRequest(t *testing.T) {
+	for want, thresholds := range map[string][]api.Threshold{
+		"True":                       nil,
+		"False/AuthenticationFailed": {{Type: api.AuthenticationFailed, Cause: api.CauseCertificateExpired, Count: 5}},
+	} {
+		c := newMeasuredCluster(t, api.LogHealthReportSpec{Thresholds: thresholds})
+		c.logWhileProbed(6*time.Minute, evidence.Readiness{}, evidence.Latencies{}, expiredCertLine)
+		c.expect(api.AuthHealthy, want)
+	}
+}
+
+func TestAFullEtcdAfterAnOutsidersTextNeedsARefusedWrite(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{Mute: []api.Mute{{Type: api.WebhookFailedOpen}}})
+	for range 10 {
+		c.logWhileProbed(30*time.Second, evidence.Readiness{}, evidence.Latencies{}, echoLine, etcdFullLine)
+		c.engine.Wrote(false, c.now)
+	}
+	c.expect(api.Healthy, "True")
+	c.log(0, echoLine, etcdFullLine)
+	c.engine.Wrote(true, c.now)
+	c.wait(0)
+	c.expect(api.EtcdHealthy, "False/EtcdError")
+}
+
+func TestAShutdownLineExcusesNothingWhileTheServerGoesOn(t *testing.T) {
+	for name, lines := range map[string][]string{"after an outsider's text": {echoLine, shutdownLine}, "by itself": {shutdownLine}} {
+		t.Run(name, func(t *testing.T) {
+			c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+			c.log(0, lines...)
+			c.logWhileProbed(20*time.Second, evidence.Readiness{Failing: []string{"etcd"}}, evidence.Latencies{}, etcdTimeoutLine)
+			c.expect(api.EtcdHealthy, "False/EtcdError")
+		})
+	}
+}
+
+func TestSlowReadsAreFoundWithTracesOnAndCountedOnce(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	c.log(0, etcdTrace("pods", 6000))
+	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 1000, Slow: 66, Overdue: 66, Stalled: 66, Bound: time.Second}}))
+	c.expectFindings("EtcdSlow pods Stalled x66!")
+}
+
+func TestABlipOfEtcdIsOneSecond(t *testing.T) {
+	c := newProbedCluster(t)
+	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60, Slow: 12, Overdue: 8}, "leases": {Total: 40, Slow: 9, Overdue: 4}}))
+	if !c.probe(0).WantsLatencies() {
+		t.Error("it does not ask whether the slowness goes on")
+	}
+	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60}}))
+	c.expectFindings("EtcdSlow pods x12", "EtcdSlow leases x9")
+	c.expect(api.Healthy, "True")
+}
