@@ -64,6 +64,18 @@ func IsUnknown(condition v1alpha1.ConditionType, reason v1alpha1.Reason) Expecta
 	return hasCondition(condition, metav1.ConditionUnknown, string(reason))
 }
 
+// NoneIs expects no condition to have a status. It leaves out Stalled, for which False is the good one.
+func NoneIs(status metav1.ConditionStatus) Expectation {
+	return func(report *v1alpha1.LogHealthReport) (err error) {
+		for _, condition := range report.Status.Conditions {
+			if condition.Status == status && condition.Type != string(v1alpha1.Stalled) {
+				err = errors.Join(err, fmt.Errorf("%s is %s with the reason %s", condition.Type, status, condition.Reason))
+			}
+		}
+		return err
+	}
+}
+
 func hasCondition(condition v1alpha1.ConditionType, status metav1.ConditionStatus, reason string) Expectation {
 	return func(report *v1alpha1.LogHealthReport) error {
 		got := meta.FindStatusCondition(report.Status.Conditions, string(condition))

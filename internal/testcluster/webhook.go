@@ -18,6 +18,12 @@ import (
 
 const webhookLabel = "test.loghealth.dev/webhook"
 
+// A webhook repeats what a ConfigMap holds under these keys, as a policy engine quotes the object that it judges.
+const (
+	echoInAnnotation = "echo-in-annotation"
+	echoInError      = "echo-in-error"
+)
+
 // WebhookOptions describe a validating webhook.
 type WebhookOptions struct {
 	// Name must have three segments or more, as in policy.example.com.
@@ -94,11 +100,16 @@ func (w *Webhook) register(ctx context.Context, options WebhookOptions) error {
 // Call has the API server call the webhook once, and returns what a client would
 // be told. The request is a dry run, so nothing is stored.
 func (w *Webhook) Call(ctx context.Context) error {
-	return w.client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+	return w.client.Create(ctx, w.selected(nil), client.DryRunAll)
+}
+
+// selected returns an object whose creation invokes the webhook.
+func (w *Webhook) selected(data map[string]string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{Data: data, ObjectMeta: metav1.ObjectMeta{
 		Namespace: metav1.NamespaceDefault,
 		Name:      "webhook-call",
 		Labels:    map[string]string{webhookLabel: w.Name},
-	}}, client.DryRunAll)
+	}}
 }
 
 // Break makes the webhook refuse connections.
@@ -131,7 +142,8 @@ func (w *Webhook) Remove(ctx context.Context) error {
 
 func (w *Webhook) review(response http.ResponseWriter, request *http.Request) {
 	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(request.Body).Decode(&review); err != nil || review.Request == nil {
+	var object corev1.ConfigMap
+	if json.NewDecoder(request.Body).Decode(&review) != nil || review.Request == nil || json.Unmarshal(review.Request.Object.Raw, &object) != nil {
 		http.Error(response, "not an AdmissionReview", http.StatusBadRequest)
 		return
 	}
@@ -139,7 +151,14 @@ func (w *Webhook) review(response http.ResponseWriter, request *http.Request) {
 	if Sleep(request.Context(), time.Duration(w.delay.Load())) != nil {
 		return
 	}
+	if text, ok := object.Data[echoInError]; ok {
+		http.Error(response, text, http.StatusForbidden)
+		return
+	}
 	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: !w.denies.Load()}
+	if text, ok := object.Data[echoInAnnotation]; ok {
+		review.Response.AuditAnnotations = map[string]string{text: "seen"}
+	}
 	response.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(response).Encode(review)
 }
