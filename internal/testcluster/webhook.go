@@ -148,9 +148,8 @@ func (w *Webhook) review(response http.ResponseWriter, request *http.Request) {
 		return
 	}
 	w.called.Store(true)
-	if Sleep(request.Context(), time.Duration(w.delay.Load())) != nil {
-		return
-	}
+	// A caller that is hanging up may still read the answer, and an empty one would be the webhook's fault.
+	_ = Sleep(request.Context(), time.Duration(w.delay.Load()))
 	if text, ok := object.Data[echoInError]; ok {
 		http.Error(response, text, http.StatusForbidden)
 		return
