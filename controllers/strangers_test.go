@@ -22,7 +22,7 @@ func TestStrangersNeitherRaiseNorHideAnAlarm(t *testing.T) {
 	f.create("{probe: Auto}")
 	f.expect(isTrue(api.Healthy), isTrue(api.StartupComplete), isTrue(api.EtcdHealthy))
 
-	strangers, err := testcluster.StartStrangers(t.Context(), f.cluster.Config, duration)
+	strangers, err := testcluster.StartStrangers(t.Context(), f.cluster.Client, f.cluster.Config, duration)
 	f.must(err)
 	t.Cleanup(func() { f.must(strangers.Stop()) })
 	var complaints testcluster.Complaints

@@ -4,7 +4,9 @@ package installtest
 
 import (
 	"net"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -49,4 +51,25 @@ func TestKubeStateMetrics(t *testing.T) {
 	} {
 		server.waitFor(t, query)
 	}
+}
+
+// serve runs a program in dir until the test ends, and shows its output if the test fails.
+func serve(t *testing.T, dir, program string, args ...string) {
+	t.Helper()
+	var output strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		if err := cmd.Wait(); t.Failed() {
+			t.Logf("%s ended with %v:\n%s", program, err, &output)
+		}
+	})
+}
+
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	address, err := testcluster.FreeAddress()
+	must(t, err)
+	return address
 }

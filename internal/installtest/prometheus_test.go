@@ -1,16 +1,11 @@
 package installtest
 
 import (
-	"context"
-	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/api"
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,64 +13,27 @@ import (
 	"loghealth.dev/loghealth/internal/testcluster"
 )
 
-const prometheusConfig = `
-global: {scrape_interval: 1s, evaluation_interval: 1s}
-rule_files: [rules.yaml]
-scrape_configs:
-  - job_name: %s
-    static_configs: [{targets: [%q]}]
-`
-
-type prometheus struct{ promv1.API }
-
-// serve runs a program in dir until the test ends, and shows its output if the test fails.
-func serve(t *testing.T, dir, program string, args ...string) {
-	t.Helper()
-	var output strings.Builder
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
-	must(t, cmd.Start())
-	t.Cleanup(func() {
-		if err := cmd.Wait(); t.Failed() {
-			t.Logf("%s ended with %v:\n%s", program, err, &output)
-		}
-	})
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	address, err := testcluster.FreeAddress()
-	must(t, err)
-	return address
-}
+type prometheus struct{ *testcluster.Prometheus }
 
 // startPrometheus scrapes one target, and evaluates the rules of a directory under config as they are shipped.
 func startPrometheus(t *testing.T, job, target, rulesDir string) prometheus {
 	t.Helper()
-	dir, address := t.TempDir(), freeAddress(t)
-	write(t, dir, "prometheus.yaml", fmt.Sprintf(prometheusConfig, job, target))
-	write(t, dir, "rules.yaml", ruleFile(t, kustomize(t, rulesDir)))
-	serve(t, dir, "prometheus", "--config.file=prometheus.yaml", "--storage.tsdb.path=data", "--web.listen-address="+address)
-	client, err := api.NewClient(api.Config{Address: "http://" + address})
+	server, err := testcluster.StartPrometheus(t.Context(), t.TempDir(), job, target, ruleFile(t, kustomize(t, rulesDir)))
 	must(t, err)
-	return prometheus{promv1.NewAPI(client)}
+	t.Cleanup(func() {
+		if output := server.Stop(); t.Failed() {
+			t.Log(output)
+		}
+	})
+	return prometheus{server}
 }
 
 // waitFor waits until a query returns data.
-func (p prometheus) waitFor(t *testing.T, query string) model.Vector {
+func (p prometheus) waitFor(t *testing.T, query string) testcluster.Metrics {
 	t.Helper()
-	var vector model.Vector
-	eventually(t, func(ctx context.Context) error {
-		result, _, _, err := p.Query(ctx, query, time.Time{})
-		if err != nil {
-			return fmt.Errorf("%s: %w", query, err)
-		}
-		if vector, _ = result.(model.Vector); len(vector) == 0 {
-			return fmt.Errorf("no data for %s", query)
-		}
-		return nil
-	})
-	return vector
+	series, err := p.WaitFor(t.Context(), waitLimit, query)
+	must(t, err)
+	return series
 }
 
 func TestPrometheusWatchesTheOperator(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"loghealth.dev/loghealth/api/v1alpha1"
 )
@@ -27,10 +28,11 @@ type Strangers struct {
 }
 
 // StartStrangers starts the clients, which go on until Stop and for no longer than
-// limit. admin only sets up their rights and two healthy webhooks.
-func StartStrangers(ctx context.Context, admin *rest.Config, limit time.Duration) (*Strangers, error) {
+// limit. admin only sets up their rights and two healthy webhooks, and config only
+// says where the server is.
+func StartStrangers(ctx context.Context, admin client.Client, config *rest.Config, limit time.Duration) (*Strangers, error) {
 	s := &Strangers{}
-	if err := s.prepare(ctx, admin); err != nil {
+	if err := s.prepare(ctx, admin, config); err != nil {
 		return nil, errors.Join(err, s.cleanups.run())
 	}
 	ctx, s.cancel = context.WithTimeout(ctx, limit)
@@ -41,11 +43,7 @@ func StartStrangers(ctx context.Context, admin *rest.Config, limit time.Duration
 	return s, nil
 }
 
-func (s *Strangers) prepare(ctx context.Context, config *rest.Config) error {
-	admin, err := NewClient(config)
-	if err != nil {
-		return err
-	}
+func (s *Strangers) prepare(ctx context.Context, admin client.Client, config *rest.Config) (err error) {
 	if s.clients, err = newStrangerClients(ctx, config, admin, &s.cleanups); err != nil {
 		return err
 	}
