@@ -13,8 +13,8 @@ import (
 const (
 	etcdTimeoutLine = "watcher.go watch chan error: rpc error: code = DeadlineExceeded desc = context deadline exceeded"
 	expiredCertLine = `authentication.go "Unable to authenticate the request" err="verifying certificate SN=1, SKID=, AKID= failed: x509: certificate has expired or is not yet valid"`
-	// echoLine ends in a webhook's answer, whose own lines come next.
-	echoLine = `dispatcher.go Failed calling webhook, failing open echo.example.com: failed calling webhook "echo.example.com": failed to call webhook: cannot parse`
+	// echoLine ends in an anonymous client's query, whose own lines come next.
+	echoLine = `watch_tracker.go Couldn't parse list options for map[limit:[x] z:[`
 )
 
 func hurriedWebhookLine(name string) string {
@@ -54,8 +54,20 @@ func TestWhatAClientCanCauseCountsOnlyIfOtherEvidenceAgrees(t *testing.T) {
 		"a short deadline for a webhook":           {[]string{hurriedWebhookLine("a.example.com")}, api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{Webhooks: overdue}},
 		"a request that timed out, and long reads": {[]string{timeoutLine}, api.RequestTimeout, evidence.Readiness{}, evidence.Latencies{LongReads: map[string]int64{"nodes": 6}}},
 		"a failed call after an outsider's text": {
-			[]string{strings.Replace(echoLine, "Failed calling webhook, failing open echo.example.com: ", "", 1), webhookLine("closed", "a.example.com", "EOF")},
+			[]string{echoLine, webhookLine("closed", "a.example.com", "EOF")},
 			api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
+		},
+		"an empty answer, as a caller that hangs up can cause": {
+			[]string{`dispatcher.go Failed calling webhook, failing closed a.example.com: failed calling webhook "a.example.com": failed to call webhook: 0-length response with status code: 200`},
+			api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
+		},
+		"a failed conversion after an outsider's text": {
+			[]string{echoLine, `cacher.go cacher (a.example.com): unexpected ListAndWatch error: failed to list example.com/v1, Kind=A: conversion webhook for example.com/v2, Kind=A failed: Post "https://a": EOF`},
+			api.ConversionWebhookFailed, evidence.Readiness{}, evidence.Latencies{FailedConversions: 6},
+		},
+		"an APIService after an outsider's text": {
+			[]string{echoLine, apiServiceLine},
+			api.APIServiceUnavailable, evidence.Readiness{}, evidence.Latencies{UnavailableAPIServices: map[string]bool{"v1beta1.metrics.k8s.io": true}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,7 +127,7 @@ func TestAProbeThatNeverAnswersClearsNothing(t *testing.T) {
 func TestASelfMadeCertificateCountsOnlyOnRequest(t *testing.T) {
 	for want, thresholds := range map[string][]api.Threshold{
 		"True":                       nil,
-		"False/AuthenticationFailed": {{Type: api.AuthenticationFailed, Cause: api.CauseCertificateExpired, Count: 5}},
+		"False/AuthenticationFailed": {{Type: api.AuthenticationFailed, Cause: api.CauseCertificateExpired, Seconds: 5}},
 	} {
 		c := newMeasuredCluster(t, api.LogHealthReportSpec{Thresholds: thresholds})
 		c.logWhileProbed(6*time.Minute, evidence.Readiness{}, evidence.Latencies{}, expiredCertLine)
@@ -124,7 +136,7 @@ func TestASelfMadeCertificateCountsOnlyOnRequest(t *testing.T) {
 }
 
 func TestAFullEtcdAfterAnOutsidersTextNeedsARefusedWrite(t *testing.T) {
-	c := newMeasuredCluster(t, api.LogHealthReportSpec{Mute: []api.Mute{{Type: api.WebhookFailedOpen}}})
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
 	for range 10 {
 		c.logWhileProbed(30*time.Second, evidence.Readiness{}, evidence.Latencies{}, echoLine, etcdFullLine)
 		c.engine.Wrote(false, c.now)
@@ -163,4 +175,13 @@ func TestABlipOfEtcdIsOneSecond(t *testing.T) {
 	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60}}))
 	c.expectFindings("EtcdSlow pods x12", "EtcdSlow leases x9")
 	c.expect(api.Healthy, "True")
+}
+
+func TestAPanicAfterAnOutsidersTextIsNeitherBelievedNorDenied(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	c.log(0, echoLine, "runtime.go Observed a panic: boom\ngoroutine 1 [running]:")
+	c.expect(api.Healthy, "Unknown/Unconfirmed")
+	c.wait(time.Second)
+	c.log(0, "runtime.go Observed a panic: boom\ngoroutine 1 [running]:")
+	c.expect(api.Healthy, "False/Panic")
 }

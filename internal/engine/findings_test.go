@@ -244,7 +244,7 @@ func TestARaisedThresholdIsJudgedByTheWholeWindow(t *testing.T) {
 			t.Fatal(err)
 		}
 		c.editSpec(func(spec *api.LogHealthReportSpec) {
-			spec.Thresholds = []api.Threshold{{Type: api.WebhookFailedClosed, Count: threshold}}
+			spec.Thresholds = []api.Threshold{{Type: api.WebhookFailedClosed, Seconds: threshold}}
 		})
 		c.connect()
 		c.expect(api.WebhooksHealthy, want)

@@ -15,7 +15,8 @@ const (
 	Indirect
 	// SelfMade is a credential that is refused before its signature is checked.
 	SelfMade
-	// Imitable is a line that comes right after an outsider's raw text, and so may be a part of that text.
+	// Imitable is a failure that may not have happened at all, such as a line that
+	// comes right after an outsider's raw text, and so may be a part of that text.
 	Imitable
 )
 

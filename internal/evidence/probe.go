@@ -61,8 +61,12 @@ type Latencies struct {
 	Authorizers map[string]Requests
 	// FailedCalls counts the admission calls that failed, by webhook.
 	FailedCalls map[string]int64
-	Version     string
-	Err         error
+	// FailedConversions counts the calls of any conversion webhook that failed.
+	FailedConversions int64
+	// UnavailableAPIServices is how things stand at Time, by name.
+	UnavailableAPIServices map[string]bool
+	Version                string
+	Err                    error
 }
 
 // Requests counts the requests of an interval.

@@ -112,14 +112,14 @@ func TestAReaderThatIsBehindSaysSoAndStillFindsAFailure(t *testing.T) {
 		withOperator(t, func(o *operator, k *kubeletModel) {
 			o.start()
 			o.after(time.Second)
-			k.do(func() { k.delay = delay })
 			chat := func(d time.Duration) {
 				for i := range int(d / time.Second) {
+					k.do(func() { k.delay = min(k.delay+time.Second/2, delay) })
 					k.logAgo(0, chatter(i)...)
 					o.after(time.Second)
 				}
 			}
-			chat(delay + time.Minute)
+			chat(2*delay + time.Minute)
 			status := o.after(0)
 			if got := status.Instances[0]; got.Stream == api.StreamStreaming || got.ClockOffset != nil {
 				t.Errorf("%s behind, the instance is %+v", delay, got)
@@ -130,7 +130,7 @@ func TestAReaderThatIsBehindSaysSoAndStillFindsAFailure(t *testing.T) {
 			chat(delay + 5*time.Second)
 			o.expectWebhooks(0, metav1.ConditionFalse, api.Reason(api.WebhookFailedClosed))
 
-			k.do(func() { k.delay = 0 })
+			delay = 0
 			chat(6 * time.Minute)
 			o.expectWebhooks(0, metav1.ConditionTrue, api.ReasonNoProblems)
 			o.expectCount(0, api.WebhookFailedClosed, 1)

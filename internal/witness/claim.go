@@ -13,13 +13,17 @@ import (
 type claim uint8
 
 const (
-	// uncheckable is an event that nothing else could show.
-	uncheckable claim = iota
+	// clientsOwn is an event that happened, but that says nothing of the server.
+	clientsOwn claim = iota
+	// uncheckable may not have happened, and nothing else could show it.
+	uncheckable
 	etcdInTrouble
 	etcdFull
 	kmsInTrouble
 	webhookOverdue
 	webhookFailed
+	conversionFailed
+	apiServiceDown
 	authorizerOverdue
 	serverInTrouble
 	claims
@@ -44,6 +48,10 @@ func claimOf(key evidence.Key, doubt evidence.Doubt) (claim, string) {
 			return webhookFailed, key.Subject
 		}
 		return webhookOverdue, key.Subject
+	case api.ConversionWebhookFailed:
+		return conversionFailed, ""
+	case api.APIServiceUnavailable:
+		return apiServiceDown, key.Subject
 	case api.AuthWebhookFailed:
 		if doubt == evidence.ShortDeadline {
 			return authorizerOverdue, ""
@@ -51,6 +59,9 @@ func claimOf(key evidence.Key, doubt evidence.Doubt) (claim, string) {
 	case api.RequestTimeout:
 		return serverInTrouble, key.Subject
 	default:
+	}
+	if doubt == evidence.SelfMade {
+		return clientsOwn, ""
 	}
 	return uncheckable, ""
 }

@@ -43,7 +43,7 @@ type Queue struct {
 // Add takes an event in doubt. It reports whether /readyz can decide it.
 func (q *Queue) Add(o *evidence.Observation, now time.Time) (byReadiness bool) {
 	c, subject := claimOf(o.Key, o.Doubt)
-	if c == uncheckable {
+	if c == clientsOwn {
 		return false
 	}
 	if c == webhookOverdue && o.Type != api.WebhookSlow {
@@ -76,7 +76,7 @@ func (q *Queue) countCutShort(webhook string) {
 
 // WantsLatencies reports whether an event is waiting that only a scrape can decide.
 func (q *Queue) WantsLatencies() bool {
-	return slices.ContainsFunc([]claim{webhookOverdue, webhookFailed, authorizerOverdue}, func(c claim) bool {
+	return slices.ContainsFunc([]claim{webhookOverdue, webhookFailed, conversionFailed, apiServiceDown, authorizerOverdue}, func(c claim) bool {
 		return slices.ContainsFunc(q.waiting[c], func(w waiting) bool { return !w.judged })
 	})
 }
@@ -91,7 +91,7 @@ func (q *Queue) Resolve(now, probedSince time.Time) (confirmed, unchecked []Even
 			if count := q.check(c, w); count > 0 {
 				confirmed = append(confirmed, Event{w.Key, w.Time, count})
 				w.Count = 0
-			} else if !w.judged && (w.Time.Before(probedSince) && c != etcdFull || now.Sub(w.added) > maxWait) {
+			} else if !w.judged && (c == uncheckable || w.Time.Before(probedSince) && c != etcdFull || now.Sub(w.added) > maxWait) {
 				unchecked, w.judged = append(unchecked, w.Event), true
 			}
 		}

@@ -111,6 +111,11 @@ func (q *Queue) Latencies(l *evidence.Latencies) {
 			counted(webhookFailed, named(name), failed-short)
 		}
 	}
+	counted(conversionFailed, nil, l.FailedConversions)
+	counted(apiServiceDown, nil, 0)
+	for name := range l.UnavailableAPIServices {
+		counted(apiServiceDown, named(name), unlimited)
+	}
 	if l.Authorizers != nil {
 		counted(authorizerOverdue, nil, evidence.Sum(l.Authorizers).Overdue)
 	}

@@ -83,6 +83,9 @@ func describeX509(err string) string {
 	return x509Phrase
 }
 
+// emptyResponse is also what a sound webhook leaves when it sees its caller hang up.
+const emptyResponse = "0-length response"
+
 // responseErrors are the starts of the errors that carry no URL.
 var responseErrors = []knownError{
 	{"could not get REST client: unable to load root certificates", api.CauseTLS},
@@ -95,6 +98,7 @@ var responseErrors = []knownError{
 	{"an error on the server", api.CauseBadResponse},
 	{"the server was unable to return a response in the time allotted", api.CauseTimeout},
 	{"timed out waiting for", api.CauseTimeout},
+	{emptyResponse, api.CauseBadResponse},
 	{"received invalid webhook response", api.CauseBadResponse},
 	{"received undecodable patch", api.CauseBadResponse},
 }
@@ -180,6 +184,8 @@ func (c failedCall) doubt(findingType api.FindingType, subject string) evidence.
 	admission := findingType == api.WebhookFailedClosed || findingType == api.WebhookFailedOpen
 	switch {
 	case c.cause == api.CauseCallerGaveUp:
+	case admission && c.phrase == emptyResponse:
+		return evidence.Imitable
 	case !admission && subject != authorizationSubject, !containsAny(c.detail, "deadline", "imeout", "canceled"):
 		return evidence.NoDoubt
 	case admission:

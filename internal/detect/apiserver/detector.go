@@ -106,13 +106,11 @@ func (d *Detector) Record(record *logline.Record) {
 		d.identify(message)
 	}
 	known := d.match(message) || d.died(message)
-	if d.Config.Rules != nil {
-		known = d.matchRules(message) || known
-	}
-	if !known && (record.Severity == logline.Error || record.Severity == logline.Fatal) {
+	ruled := d.Config.Rules != nil && d.matchRules(message)
+	if !known && !ruled && (record.Severity == logline.Error || record.Severity == logline.Fatal) {
 		d.unrecognized(message)
 	}
-	d.noteRawText(message)
+	d.noteRawText(message, known)
 }
 
 func (d *Detector) match(message string) bool {

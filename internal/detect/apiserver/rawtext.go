@@ -19,31 +19,50 @@ var fixedErrors = []string{
 	"rpctypes.EtcdError{", "context.deadlineExceededError{}", `&errors.errorString{s:"http: Handler timeout"}`, `&errors.errorString{s:"context canceled"}`,
 }
 
-// noteRawText casts doubt on the records that follow one in which klog prints an
-// outsider's text as it is. A newline in that text can begin what looks like any record.
-func (d *Detector) noteRawText(message string) {
-	if r := d.record; r.Severity != logline.Info && r.Format == logline.Klog && !strings.HasPrefix(r.Text, `"`) && carriesRawText(r.File(), message) {
+// noteRawText casts doubt on the records that follow one in which klog may have printed
+// an outsider's text as it is. A newline in that text can begin what looks like any record.
+// A structured record quotes or indents its values, and a server that does not listen yet has no clients.
+func (d *Detector) noteRawText(message string, known bool) {
+	if r := d.record; r.Format == logline.Klog && !strings.HasPrefix(r.Text, `"`) && carriesRawText(r, message, known) && d.sink.Phase() != evidence.PhaseInitializing {
 		if until := r.Time.Add(oneWrite); until.After(d.imitableUntil) {
 			d.imitableUntil = until
 		}
 	}
 }
 
-// carriesRawText goes by the files that handle a request's own data, less their messages that are known to quote it.
-func carriesRawText(file, message string) bool {
-	switch file {
-	case "dispatcher.go":
-		if hasAnyPrefix(message, "rejected by webhook ", "Context canceled when calling") {
-			return false
+// carriesRawText suspects any warning or error that is not known to be free of it.
+func carriesRawText(r *logline.Record, message string, known bool) bool {
+	if r.Severity == logline.Info {
+		if strings.HasPrefix(message, "Trace[") {
+			return !endsAsItBegan(message)
 		}
-		_, err, _ := strings.Cut(firstLine(message), `": `)
-		return !hasAnyPrefix(strings.TrimPrefix(err, "failed to call webhook: "), quotingCallErrors...)
+		return hasAnyPrefix(message, "Proxying request for ", "Forcing ", "http: TLS handshake error")
+	}
+	line := firstLine(message)
+	switch r.File() {
+	case "dispatcher.go":
+		if hasAnyPrefix(line, "Failed calling webhook, ", `failed calling webhook "`) {
+			_, err, _ := strings.Cut(line, `": `)
+			return !hasAnyPrefix(strings.TrimPrefix(err, "failed to call webhook: "), quotingCallErrors...)
+		}
+		return !hasAnyPrefix(line, "rejected by webhook ", "Context canceled when calling")
 	case "status.go":
-		return !hasAnyPrefix(strings.TrimPrefix(message, "apiserver received an error that is not an metav1.Status: "), fixedErrors...)
-	case "webhook.go", "matcher.go":
+		return !hasAnyPrefix(strings.TrimPrefix(line, "apiserver received an error that is not an metav1.Status: "), fixedErrors...)
+	case "cacher.go", "reflector.go", "watcher.go":
+		_, conversion, converts := strings.Cut(line, "conversion webhook for ")
+		_, err, _ := strings.Cut(conversion, " failed: ")
+		return converts && !hasAnyPrefix(err, quotingCallErrors...)
+	case "webhook.go":
 		return true
 	}
-	return false
+	return !known
+}
+
+// endsAsItBegan reports whether a trace's last line has the random number of its first, which no client knows.
+func endsAsItBegan(trace string) bool {
+	tag := trace[:strings.IndexByte(trace, ']')+1]
+	last := trace[strings.LastIndexByte(trace, '\n')+1:]
+	return strings.HasPrefix(last, tag) && strings.HasSuffix(last, "END") && len(last) < len(trace)
 }
 
 func (d *Detector) doubt() evidence.Doubt {

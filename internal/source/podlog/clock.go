@@ -14,6 +14,8 @@ const clockSlack = 5 * time.Second
 type clock struct {
 	sink   evidence.LogSink
 	offset time.Duration
+	// measured is when the offset was last confirmed.
+	measured time.Time
 }
 
 // local returns a stamp by our clock.
@@ -41,9 +43,19 @@ func (c *clock) set(offset time.Duration) {
 // last one. The kubelet goes by its own clock when it is asked for lines up to
 // some age, so two requests confirm an offset, and a search finds another.
 func (c *clock) measure(ctx context.Context, source Source, last stamped) error {
-	if last.time.IsZero() || time.Since(c.local(last.time)).Abs() <= clockSlack {
+	if last.time.IsZero() {
 		return nil
 	}
+	if time.Since(c.local(last.time)).Abs() > clockSlack {
+		if err := c.search(ctx, source, last); err != nil {
+			return err
+		}
+	}
+	c.measured = time.Now()
+	return nil
+}
+
+func (c *clock) search(ctx context.Context, source Source, last stamped) error {
 	// The offset is above least, since no line is from the future, and not above most.
 	least, most := time.Until(last.time), time.Duration(1<<62)
 	for step := time.Minute; most-least > clockSlack/2; {

@@ -44,7 +44,7 @@ type feed struct {
 
 func newFeed(sink evidence.LogSink, start evidence.LogStart) *feed {
 	from := positionOf(start.Resume)
-	f := &feed{sink: sink, clock: clock{sink, start.ClockOffset}, read: from, committed: from, skipExpected: from.time.IsZero()}
+	f := &feed{sink: sink, clock: clock{sink: sink, offset: start.ClockOffset}, read: from, committed: from, skipExpected: from.time.IsZero()}
 	f.assembler = logline.NewAssembler(f.collect)
 	return f
 }

@@ -22,8 +22,7 @@ type Follower struct {
 	// Each holds at most one signal.
 	nudged, released chan struct{}
 
-	clockKnown bool
-	retry      wait.Backoff
+	retry wait.Backoff
 	// failure is set while the log cannot be read.
 	failure *evidence.Failure
 }
@@ -33,7 +32,9 @@ func NewFollower(source Source, sink evidence.LogSink, start evidence.LogStart) 
 	f := &Follower{source: source, feed: newFeed(sink, start), nudged: make(chan struct{}, 1), released: make(chan struct{}, 1), retry: retries}
 	f.feed.previousRead = f.feed.read.time.IsZero() && !start.Restarted
 	// A clock that was right at the last look is taken to be right still, which spares a restarted operator two requests a log.
-	f.clockKnown = start.Resume != nil && start.ClockOffset == 0
+	if start.Resume != nil && start.ClockOffset == 0 {
+		f.feed.clock.measured = time.Now()
+	}
 	return f
 }
 

@@ -1,6 +1,7 @@
 package podlog
 
 import (
+	"context"
 	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
@@ -10,12 +11,20 @@ import (
 // maxLag is how late a line may come before the reader counts as behind.
 const maxLag = 10 * time.Second
 
-// noteArrival takes the stamp of a line that was written after the session's backlog.
-func (s *session) noteArrival(stamp, now time.Time) {
+// noteArrival takes a line that should have come as soon as it was written.
+func (s *session) noteArrival(ctx context.Context, line stamped, now time.Time) {
 	clock := &s.feed.clock
-	clock.bound(stamp, s.through, now)
-	// A line that seems late may only be from a slow clock. The next check tells.
-	if written := clock.local(stamp); now.Sub(written) <= maxLag {
+	if s.stable {
+		clock.bound(line.time, s.through, now)
+	}
+	// A line that seems late may only be from a slow clock.
+	if now.Sub(clock.local(line.time)) > clockSlack && now.Sub(clock.measured) > quietCheck {
+		ctx, cancel := context.WithTimeout(ctx, deliveryTime)
+		defer cancel()
+		clock.measured = now
+		_ = clock.measure(ctx, s.source, line) // without an answer, the line counts as late
+	}
+	if written := clock.local(line.time); now.Sub(written) <= maxLag {
 		s.through, s.behind = now, false
 	} else {
 		s.through, s.behind = written, true

@@ -41,6 +41,7 @@ var (
 type session struct {
 	*Follower
 	response    *response
+	began       time.Time
 	steppedBack bool
 	// backlogEnd is the log's last line when the session began.
 	backlogEnd stamped
@@ -78,11 +79,10 @@ func (f *Follower) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !f.clockKnown || time.Until(f.feed.clock.local(backlogEnd.time)) > clockSlack {
-		if err := f.feed.clock.measure(ctx, f.source, backlogEnd); err != nil {
+	if clock := &f.feed.clock; clock.measured.IsZero() || time.Until(clock.local(backlogEnd.time)) > clockSlack || backlogEnd.time.Before(f.feed.read.time) {
+		if err := clock.measure(ctx, f.source, backlogEnd); err != nil {
 			return err
 		}
-		f.clockKnown = true
 	}
 	if !backlogEnd.time.IsZero() && backlogEnd.time.Sub(f.feed.read.time) > longBacklog {
 		// The API server flushes a followed log line by line, and any other in blocks.
@@ -92,7 +92,7 @@ func (f *Follower) follow(ctx context.Context) error {
 		f.feed.expectSameFile()
 	}
 	since := f.feed.rewind()
-	s := session{Follower: f, backlogEnd: backlogEnd, through: asked, checks: make(chan check, 1)}
+	s := session{Follower: f, backlogEnd: backlogEnd, began: time.Now(), through: asked, checks: make(chan check, 1)}
 	// Only a step of the node's clock puts the last line before one already read.
 	if s.steppedBack = !backlogEnd.time.IsZero() && backlogEnd.time.Before(since); s.steppedBack {
 		since = time.Time{}
@@ -111,7 +111,7 @@ func (f *Follower) follow(ctx context.Context) error {
 			if !more {
 				return s.ended()
 			}
-			err = s.receive(chunk)
+			err = s.receive(ctx, chunk)
 		case <-f.released:
 			err = errReleased
 		case <-s.idle.C:
@@ -130,12 +130,13 @@ func (f *Follower) follow(ctx context.Context) error {
 	return err
 }
 
-func (s *session) receive(chunk string) error {
+func (s *session) receive(ctx context.Context, chunk string) error {
 	s.received += len(chunk)
 	taken, wasBehind := s.feed.taken, s.behind
 	err := s.feed.consume(s.response, chunk)
-	if s.stable && s.feed.taken != taken {
-		s.noteArrival(s.response.last.time, time.Now())
+	// A backlog that takes this long is no mere reconnection.
+	if s.feed.taken != taken && (s.stable || time.Since(s.began) > quietCheck) {
+		s.noteArrival(ctx, s.response.last, time.Now())
 	}
 	s.feed.deliver()
 	switch {
@@ -171,7 +172,7 @@ func (s *session) progress() {
 		s.caughtUp, s.atCatchUp = true, s.received
 		s.stayOpen.Reset(stayOpenTime)
 	}
-	if s.stable {
+	if s.stable || s.behind {
 		s.report()
 	}
 }
@@ -234,7 +235,7 @@ func (s *session) checked(result check) error {
 	s.quiet.Reset(quietCheck)
 	switch {
 	case s.behind && result.err == nil && !s.response.last.time.Before(result.last.time):
-		// Nothing was waiting to be read. If it is the stamps that are late, the next line will show it.
+		// Nothing was waiting to be read.
 		s.through, s.behind = result.began, false
 		s.progress()
 	case s.received != s.atCheck:

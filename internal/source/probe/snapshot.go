@@ -22,6 +22,8 @@ const (
 	requestFamily    = "apiserver_request_duration_seconds"
 	rejectionFamily  = "apiserver_admission_webhook_rejection_count"
 	failOpenFamily   = "apiserver_admission_webhook_fail_open_count"
+	conversionFamily = "apiserver_conversion_webhook_request_total"
+	apiServiceFamily = "aggregator_unavailable_apiservice"
 	startFamily      = "process_start_time_seconds"
 	buildFamily      = "kubernetes_build_info"
 
@@ -39,21 +41,28 @@ type snapshot struct {
 
 func readSnapshot(body io.Reader, slow time.Duration, at time.Time) (*snapshot, error) {
 	bounds := []time.Duration{slow, evidence.FairTime, max(slow, evidence.StalledAfter)}
-	f, err := parseNeeded(body, []string{rejectionFamily, failOpenFamily, startFamily, buildFamily},
+	f, err := parseNeeded(body, []string{rejectionFamily, failOpenFamily, conversionFamily, apiServiceFamily, startFamily, buildFamily},
 		[]histogram{{etcdFamily, bounds}, {webhookFamily, bounds}, {authorizerFamily, bounds}, {requestFamily, []time.Duration{longRead}}})
 	if err != nil {
 		return nil, err
 	}
 	s := &snapshot{Latencies: evidence.Latencies{
-		Time: at, Etcd: f.requests(etcdFamily, slow, etcdSubject), Webhooks: f.requests(webhookFamily, slow, webhookSubject),
-		FailedCalls: f.sum(failOpenFamily, webhookSubject),
+		Time: at, Etcd: f.requests(etcdFamily, slow, etcdSubject), Webhooks: f.requests(webhookFamily, slow, nameLabel),
+		FailedCalls: f.sum(failOpenFamily, nameLabel),
 	}}
-	for name, rejected := range f.sum(rejectionFamily, where("error_type", "calling_webhook_error", webhookSubject)) {
+	for name, rejected := range f.sum(rejectionFamily, where("error_type", "calling_webhook_error", nameLabel)) {
 		s.FailedCalls[name] += rejected
+	}
+	s.FailedConversions = f.sum(conversionFamily, func(series *dto.Metric) string { return label(series, "result") })["failure"]
+	s.UnavailableAPIServices = map[string]bool{}
+	for name, unavailable := range f.sum(apiServiceFamily, nameLabel) {
+		if unavailable > 0 {
+			s.UnavailableAPIServices[name] = true
+		}
 	}
 	s.LongReads, _ = f.above(requestFamily, longRead, readSubject)
 	if f[authorizerFamily+"_count"] != nil {
-		s.Authorizers = f.requests(authorizerFamily, slow, webhookSubject)
+		s.Authorizers = f.requests(authorizerFamily, slow, nameLabel)
 	}
 	for _, series := range f[startFamily].GetMetric() {
 		s.processStart = series.GetUntyped().GetValue()
@@ -87,7 +96,7 @@ func etcdSubject(series *dto.Metric) string {
 	return resource
 }
 
-func webhookSubject(series *dto.Metric) string {
+func nameLabel(series *dto.Metric) string {
 	if name := label(series, "name"); redact.IsName(name) {
 		return name
 	}
@@ -128,6 +137,7 @@ func (s *snapshot) since(before *snapshot) evidence.Latencies {
 		Etcd: increase(s.Etcd, before.Etcd, less), Webhooks: increase(s.Webhooks, before.Webhooks, less),
 		Authorizers: increase(s.Authorizers, before.Authorizers, less),
 		LongReads:   increase(s.LongReads, before.LongReads, lessCount), FailedCalls: increase(s.FailedCalls, before.FailedCalls, lessCount),
+		FailedConversions: lessCount(s.FailedConversions, before.FailedConversions), UnavailableAPIServices: s.UnavailableAPIServices,
 	}
 	if reset {
 		return baseline
