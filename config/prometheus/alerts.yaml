@@ -2,7 +2,9 @@
 #
 # A finding stays active for a whole window after a single event, so a page for
 # a sustained fault also asks that its last event be recent. Every rule drops
-# instance and pod, so that an alert outlives a restart of the operator.
+# instance and pod, so that an alert outlives a restart of the operator. A new
+# cause ends a subject's older ones, so the rules that wait keep a cause for five
+# more minutes while the subject fails in any way.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -15,7 +17,9 @@ spec:
         - alert: LogHealthWebhookFailingClosed
           # The recent event may have any cause: a crashing webhook goes through several.
           expr: |
-            max without (instance, pod) (loghealth_finding_active{job="loghealth", type="WebhookFailedClosed"}) == 1
+            max without (instance, pod) (max_over_time(loghealth_finding_active{job="loghealth", type="WebhookFailedClosed"}[5m])) == 1
+            and ignoring (cause)
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="WebhookFailedClosed"}) == 1
             and ignoring (cause)
             time() - max without (instance, pod, cause) (loghealth_finding_last_seen_timestamp_seconds{job="loghealth", type="WebhookFailedClosed"}) < 120
           for: 5m
@@ -104,7 +108,9 @@ spec:
       rules:
         - alert: LogHealthWebhookDegraded
           expr: |
-            max without (instance, pod) (loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed"}) == 1
+            max without (instance, pod) (max_over_time(loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed"}[5m])) == 1
+            and ignoring (cause)
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed"}) == 1
           for: 15m
           labels:
             severity: warning
@@ -147,7 +153,9 @@ spec:
 
         - alert: LogHealthAPIServiceUnavailable
           expr: |
-            max without (instance, pod) (loghealth_finding_active{job="loghealth", type="APIServiceUnavailable"}) == 1
+            max without (instance, pod) (max_over_time(loghealth_finding_active{job="loghealth", type="APIServiceUnavailable"}[5m])) == 1
+            and ignoring (cause)
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="APIServiceUnavailable"}) == 1
           for: 15m
           labels:
             severity: warning
@@ -158,7 +166,9 @@ spec:
 
         - alert: LogHealthAuthFailing
           expr: |
-            max without (instance, pod) (loghealth_finding_active{job="loghealth", type=~"AuthenticationFailed|AuthWebhookFailed", cause!~"TokenInvalid|CertificateUntrusted"}) == 1
+            max without (instance, pod) (max_over_time(loghealth_finding_active{job="loghealth", type=~"AuthenticationFailed|AuthWebhookFailed", cause!~"TokenInvalid|CertificateUntrusted"}[5m])) == 1
+            and ignoring (cause)
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type=~"AuthenticationFailed|AuthWebhookFailed", cause!~"TokenInvalid|CertificateUntrusted"}) == 1
           for: 15m
           labels:
             severity: warning

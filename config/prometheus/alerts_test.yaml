@@ -136,7 +136,7 @@ tests:
     interval: 1m
     input_series:
       - series: loghealth_finding_active{job="loghealth", report="prod", type="WebhookFailedClosed", subject="policy.example.com", cause="ConnectionRefused"}
-        values: 1x7 0x2
+        values: 1x2 0x7
       - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="WebhookFailedClosed", subject="policy.example.com", cause="ConnectionRefused"}
         values: 0 60 120x8
       - series: loghealth_finding_active{job="loghealth", report="prod", type="WebhookFailedClosed", subject="policy.example.com", cause="NoEndpoints"}

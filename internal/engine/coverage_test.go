@@ -359,14 +359,15 @@ func TestAnAPIThatTakesNoConnectionIsListed(t *testing.T) {
 	}
 }
 
-func TestPodsThatAreGoneForLongLeaveNoVerdictBehind(t *testing.T) {
-	c := newCluster(t, 1, api.LogHealthReportSpec{})
-	pods := c.pods
-	c.pods = nil
-	c.syncPods()
-	c.wait(11 * time.Minute)
-	c.pods = pods
-	c.syncPods()
-	c.wait(0)
-	c.expect(api.WebhooksHealthy, "Unknown/Connecting")
+func TestTheVerdictsOfAnOperatorThatWasLongAwayDoNotStand(t *testing.T) {
+	for absence, want := range map[time.Duration]string{time.Minute: "True", time.Hour: "Unknown/Connecting"} {
+		c := newCluster(t, 1, api.LogHealthReportSpec{})
+		stored := c.stored()
+		c.now = c.now.Add(absence)
+		if err := c.restartOperator(&stored); err != nil {
+			t.Fatal(err)
+		}
+		c.wait(0)
+		c.expect(api.WebhooksHealthy, want)
+	}
 }

@@ -54,7 +54,7 @@ func (s *server) date(at *time.Time) bool {
 
 func (k *detectorSink) Apply(event *evidence.Event) {
 	s := (*server)(k)
-	if event.Doubt == evidence.Imitable && s.instance.State == api.StartupStateComplete {
+	if event.Doubt == evidence.Imitable && s.instance.State == api.StartupStateComplete && s.instance.Phase() != evidence.PhaseStopping {
 		return // if the process does end, its pod will say so
 	}
 	starts := s.instance.Starts

@@ -101,7 +101,10 @@ func TestAlertsCoverTheFindingTypes(t *testing.T) {
 	crd := get[apiextensionsv1.CustomResourceDefinition](t, kustomize(t, "crd"), "CustomResourceDefinition/loghealthreports.loghealth.dev")
 	var want []string
 	for _, value := range crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["mute"].Items.Schema.Properties["type"].Enum {
-		want = append(want, decode[string](t, string(value.Raw)))
+		// An API that cannot be reached is only listed. LogHealthBlind covers it.
+		if name := decode[string](t, string(value.Raw)); name != "ServerUnreachable" {
+			want = append(want, name)
+		}
 	}
 
 	selector := regexp.MustCompile(`loghealth_finding\w+\{[^}]*type=~?"([^"]+)"`)

@@ -8,9 +8,10 @@ import (
 	"loghealth.dev/loghealth/internal/redact"
 )
 
-// Healthy servers log these as errors.
+// Healthy servers log these as errors or warnings.
 var noiseMatchers = []matcher{
 	{"Error removing old endpoints from kubernetes service", ignore},
+	{"Resetting endpoints for master service", ignore},
 	{"Found stale data, removed previous endpoints", ignore},
 	{"unable to encode watch object", ignore},
 	{"Failed to encode watch event", ignore},

@@ -132,20 +132,16 @@ func (f *Follower) follow(ctx context.Context) error {
 
 func (s *session) receive(ctx context.Context, chunk string) error {
 	s.received += len(chunk)
-	taken, wasBehind := s.feed.taken, s.behind
+	taken := s.feed.taken
 	err := s.feed.consume(s.response, chunk)
 	// A backlog that takes this long is no mere reconnection.
 	if s.feed.taken != taken && (s.stable || time.Since(s.began) > quietCheck) {
 		s.noteArrival(ctx, s.response.last, time.Now())
 	}
 	s.feed.deliver()
-	switch {
-	case s.behind && !wasBehind:
-		s.quiet.Reset(0)
-	case s.behind: // the checks go on at their own pace
-	case s.received-s.atCheck > busyBytes:
+	if s.behind || s.received-s.atCheck > busyBytes {
 		s.quiet.Reset(busyCheck)
-	default:
+	} else {
 		s.quiet.Reset(quietCheck)
 	}
 	if s.stable && s.feed.replay != nil { // the file was empty, and began with the last line's time
@@ -234,10 +230,6 @@ func (s *session) checked(result check) error {
 	s.checking = false
 	s.quiet.Reset(quietCheck)
 	switch {
-	case s.behind && result.err == nil && !s.response.last.time.Before(result.last.time):
-		// Nothing was waiting to be read.
-		s.through, s.behind = result.began, false
-		s.progress()
 	case s.received != s.atCheck:
 	case result.err != nil:
 		s.failed(cluster.Explain(result.err, result.began))
