@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -94,8 +95,9 @@ type logLabel struct {
 		Cause   []api.Cause
 		Count   countRange
 	}
-	Counts     map[api.FindingType]countRange
-	Conditions map[string][]metav1.ConditionStatus
+	Counts             map[api.FindingType]countRange
+	Conditions         map[string][]metav1.ConditionStatus
+	Summary, NeverSays string
 }
 
 type countRange [2]int64
@@ -114,7 +116,7 @@ var typesOfArea = map[string][]api.FindingType{
 }
 
 func TestLabelledLogsAreReadAsLabelled(t *testing.T) {
-	for _, directory := range []string{"recorded", "field"} {
+	for _, directory := range []string{"recorded", "recorded-1.37", "field", "verdicts"} {
 		var labels []logLabel
 		if err := json.Unmarshal([]byte(testLogs(t, directory+"/expected.json")), &labels); err != nil {
 			t.Fatal(err)
@@ -127,6 +129,12 @@ func TestLabelledLogsAreReadAsLabelled(t *testing.T) {
 					if got := meta.FindStatusCondition(result.Status.Conditions, name); got == nil || !slices.Contains(accepted, got.Status) {
 						t.Errorf("%s is %+v, want %v", name, got, accepted)
 					}
+				}
+				if !regexp.MustCompile(label.Summary).MatchString(result.Status.Summary) {
+					t.Errorf("the summary %q does not match %s", result.Status.Summary, label.Summary)
+				}
+				if label.NeverSays != "" && regexp.MustCompile(label.NeverSays).MatchString(storedJSON(t, result)) {
+					t.Errorf("the status matches %s", label.NeverSays)
 				}
 				if t.Failed() {
 					t.Logf("%s\nfindings: %q", label.About, listFindings(result))

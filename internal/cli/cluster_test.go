@@ -127,11 +127,18 @@ func createPod(ctx context.Context, cluster *testcluster.Cluster, namespace, nam
 		Namespace: namespace, Name: name, Flags: []string{"--v=2"}, Log: []string{strings.TrimSpace(log)},
 		StartedAt: time.Now().Add(-time.Minute), NotReady: fate == "crash-loop",
 	}
-	if fate == "unreachable" {
+	if fate == "unreachable" || fate == "slow-clock" {
 		var err error
 		if options.Kubelet, err = cluster.AddNode(ctx, name); err != nil {
 			return err
 		}
+	}
+	if fate == "slow-clock" {
+		options.Kubelet.ClockOffset = -time.Hour
+		options.StartedAt = options.StartedAt.Add(-time.Hour)
+	}
+	if fate == "rotated" {
+		options.StartedAt, options.Log = time.Now().Add(-time.Hour), nil
 	}
 	pod, err := cluster.CreatePod(ctx, options)
 	if err != nil {
@@ -142,6 +149,8 @@ func createPod(ctx context.Context, cluster *testcluster.Cluster, namespace, nam
 		return pod.Restart(ctx, testcluster.OOMKilled)
 	case "crash-loop":
 		return pod.BackOff(ctx, testcluster.Failed)
+	case "rotated":
+		return pod.Log(strings.TrimSpace(log))
 	case "unreachable":
 		return options.Kubelet.Stop()
 	}

@@ -32,6 +32,9 @@ type APIServer struct {
 	flags   []string
 	pidFile string
 
+	serving           keyPair
+	certFile, keyFile string
+
 	// Each run of the process is a container, whether or not a pod presents it.
 	container *container
 	exited    chan error
@@ -79,15 +82,15 @@ func (s *APIServer) configure() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	pair, err := loopbackCertificate()
-	if err != nil {
+	if s.serving, err = loopbackCertificate(); err != nil {
 		return nil, err
 	}
 	dir := s.cluster.dir
-	launcher, certFile, keyFile := filepath.Join(dir, "kube-apiserver"), filepath.Join(dir, "serving.crt"), filepath.Join(dir, "serving.key")
+	launcher := filepath.Join(dir, "kube-apiserver")
+	s.certFile, s.keyFile = filepath.Join(dir, "serving.crt"), filepath.Join(dir, "serving.key")
 	// envtest does not reveal the process's id, which Kill needs.
 	script := fmt.Sprintf("#!/bin/sh\necho $$ >%q\nexec %q \"$@\"\n", s.pidFile, path)
-	if err := errors.Join(writeScript(launcher, script), os.WriteFile(certFile, pair.cert, 0o600), os.WriteFile(keyFile, pair.key, 0o600)); err != nil {
+	if err := errors.Join(writeScript(launcher, script), s.serve(s.serving)); err != nil {
 		return nil, err
 	}
 
@@ -98,8 +101,8 @@ func (s *APIServer) configure() ([]byte, error) {
 		StartTimeout: startTimeout,
 	}
 	args := s.process.Configure().
-		Set("tls-cert-file", certFile).
-		Set("tls-private-key-file", keyFile).
+		Set("tls-cert-file", s.certFile).
+		Set("tls-private-key-file", s.keyFile).
 		Set("kubelet-preferred-address-types", string(corev1.NodeInternalIP)).
 		// Nothing dials this documentation address. The server refuses a loopback one.
 		Set("advertise-address", "192.0.2.1").
@@ -112,7 +115,11 @@ func (s *APIServer) configure() ([]byte, error) {
 		}
 		args.Set(name, value)
 	}
-	return pair.cert, nil
+	return s.serving.cert, nil
+}
+
+func (s *APIServer) serve(pair keyPair) error {
+	return errors.Join(os.WriteFile(s.certFile, pair.cert, 0o600), os.WriteFile(s.keyFile, pair.key, 0o600))
 }
 
 // writeScript keeps other goroutines from forking while the file is open, since
@@ -236,12 +243,21 @@ func (s *APIServer) signal(signal syscall.Signal, exit Exit) error {
 	return errors.Join(<-s.exited, s.container.stop(exit))
 }
 
+// StartExpired starts the server again with a serving certificate that has expired. The next Start has the good one.
+func (s *APIServer) StartExpired() error {
+	pair, err := expiredCertificate()
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.serve(pair), s.launch())
+}
+
 // Start starts the server again after Stop or Kill, and waits until it is ready.
 func (s *APIServer) Start(ctx context.Context) error {
 	if s.exited != nil {
 		return errors.New("the API server is already running")
 	}
-	if err := s.launch(); err != nil {
+	if err := errors.Join(s.serve(s.serving), s.launch()); err != nil {
 		return err
 	}
 	if err := s.waitUntilReady(ctx); err != nil || s.pod == nil {

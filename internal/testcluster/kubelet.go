@@ -29,6 +29,8 @@ import (
 type Kubelet struct {
 	// Node is the name of its Node.
 	Node string
+	// ClockOffset is how far the node's clock is ahead. It must be set before the node has pods.
+	ClockOffset time.Duration
 
 	server  tlsServer
 	pods    sync.Map // client.ObjectKey to *Pod
@@ -67,6 +69,8 @@ func (c *Cluster) AddNode(ctx context.Context, name string) (*Kubelet, error) {
 		},
 	})
 }
+
+func (k *Kubelet) now() time.Time { return time.Now().Add(k.ClockOffset) }
 
 // Stop cuts the kubelet's streams and refuses connections. Its containers run on.
 func (k *Kubelet) Stop() error {
@@ -112,7 +116,7 @@ func (k *Kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
 	if _, err := stream.Write(nil); err != nil {
 		return
 	}
-	if err := stream.send(func(ctx context.Context, follow bool) error { return readLog(ctx, source, options, follow, stream) }); err != nil {
+	if err := stream.send(func(ctx context.Context, follow bool) error { return k.readLog(ctx, source, options, follow, stream) }); err != nil {
 		_, _ = io.WriteString(stream, err.Error())
 	}
 }
@@ -150,13 +154,13 @@ func (p *Pod) containerFor(options corev1.PodLogOptions) (*container, error) {
 	}
 }
 
-func readLog(ctx context.Context, source *container, options corev1.PodLogOptions, follow bool, to io.Writer) error {
+func (k *Kubelet) readLog(ctx context.Context, source *container, options corev1.PodLogOptions, follow bool, to io.Writer) error {
 	read := logs.LogOptions{TailLines: options.TailLines, LimitBytes: options.LimitBytes, Follow: follow, Timestamp: options.Timestamps}
 	switch {
 	case options.SinceTime != nil:
 		read.Since = options.SinceTime.Time
 	case options.SinceSeconds != nil:
-		read.Since = time.Now().Add(-time.Duration(*options.SinceSeconds) * time.Second)
+		read.Since = k.now().Add(-time.Duration(*options.SinceSeconds) * time.Second)
 	}
 	return logs.ReadLogs(logr.NewContext(ctx, logr.Discard()), source.logPath(), source.id, &read, containerRuntime{container: source}, to, to)
 }

@@ -77,7 +77,7 @@ type Pod struct {
 func (c *Cluster) CreatePod(ctx context.Context, options PodOptions) (*Pod, error) {
 	p := c.newPod(options)
 	if !options.Pending {
-		startedAt := cmp.Or(options.StartedAt, time.Now())
+		startedAt := cmp.Or(options.StartedAt, p.kubelet.now())
 		first, err := newContainer(c.dir, startedAt)
 		if err != nil {
 			return nil, err
@@ -126,7 +126,7 @@ func (c *Cluster) newPod(options PodOptions) *Pod {
 			Image: spec.Image,
 			State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}},
 		},
-		readySince: metav1.NewTime(cmp.Or(options.StartedAt, time.Now())),
+		readySince: metav1.NewTime(cmp.Or(options.StartedAt, kubelet.now())),
 	}
 	c.cleanups.add(p.close)
 	return p
@@ -134,7 +134,7 @@ func (c *Cluster) newPod(options PodOptions) *Pod {
 
 // Log appends lines to the container's log. A text may hold several.
 func (p *Pod) Log(texts ...string) error {
-	return p.LogAt(time.Now(), texts...)
+	return p.LogAt(p.kubelet.now(), texts...)
 }
 
 // LogAt is Log with the runtime's timestamp given. Its zone is kept, as a node's is.

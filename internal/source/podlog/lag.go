@@ -24,11 +24,8 @@ func (s *session) noteArrival(ctx context.Context, line stamped, now time.Time) 
 		clock.measured = now
 		_ = clock.measure(ctx, s.source, line) // without an answer, the line counts as late
 	}
-	if written := clock.local(line.time); now.Sub(written) <= maxLag {
-		s.through, s.behind = now, false
-	} else {
-		s.through, s.behind = written, true
-	}
+	s.through = clock.local(line.time)
+	s.behind = now.Sub(s.through) > maxLag
 }
 
 // report tells the sink how far the log has been read.
