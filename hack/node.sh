@@ -25,19 +25,21 @@ fail() {
 }
 
 prepare() {
-  local tool
+  local source tool
   for tool in buildah ip micromamba xtables-legacy-multi; do
     command -v "$tool" >/dev/null || fail "$tool is missing: install micromamba, buildah, iproute2 and iptables"
   done
-  make --silent -C "$root" bin/conda/conda-meta/history "$root/bin/tools/etcd"
+  make --silent -C "$root" bin/conda/conda-meta/history "$root"/bin/tools/{crictl,etcd,etcdctl}
   [[ -d $programs/debs ]] || "$root/hack/unpack-debs.sh" "$programs/debs" busybox-static containerd containernetworking-plugins runc
-  [[ $programs/image.tar -nt $root/bin/conda/conda-meta/history && $programs/image.tar -nt $root/bin/tools/etcd ]] || build_image
+  for source in "$root"/{bin/conda/conda-meta/history,bin/tools/etcd,bin/tools/etcdctl}; do
+    [[ $programs/image.tar -nt $source ]] || build_image
+  done
 }
 
 build_image() {
   local work=$programs/work buildah
   rm -rf "$work" "$programs/image.tar"
-  install -D -t "$work/context/bin" "$programs/debs/bin/busybox" "$root/bin/tools/etcd" \
+  install -D -t "$work/context/bin" "$programs/debs/bin/busybox" "$root"/bin/tools/etcd{,ctl} \
     "$root"/bin/conda/bin/kube-{apiserver,controller-manager,scheduler}
   # conda-forge's builds name a loader, though they need no library.
   cp --parents --dereference /lib*/ld-linux-*.so.? "$work/context"

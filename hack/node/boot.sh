@@ -66,6 +66,8 @@ start_kubelet() {
   # kube-proxy backs off for long if it finds no API server.
   until kubectl get node cp1 &>/dev/null; do sleep 0.5; done
   kubectl label node cp1 node-role.kubernetes.io/control-plane=
+  # A full kubeadm init grants this to admin.conf.
+  kubectl create clusterrolebinding kubeadm:cluster-admins --clusterrole cluster-admin --group kubeadm:cluster-admins
   kube-proxy --kubeconfig "$KUBECONFIG" --oom-score-adj 0 --conntrack-max-per-core 0 \
     --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 &>kube-proxy.log &
 }

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"fmt"
+	"net"
+	"strings"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 )
@@ -9,7 +11,8 @@ import (
 // Step is what to do next about a finding.
 type Step struct {
 	Advice string
-	// Command may be empty. Its only variable parts are DNS-style names, which are inert in a shell.
+	// Command may be empty. Its only variable parts are DNS-style names and host:port, which are inert in a shell.
+	// Unless it is plain kubectl, the advice says where to run it.
 	Command string
 }
 
@@ -30,8 +33,18 @@ func NextStep(f *api.Finding) Step {
 }
 
 const (
-	listWebhooks = "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations"
-	etcdStatus   = "etcdctl endpoint status --cluster -w table"
+	// The log names a webhook, but not the configuration that holds it.
+	listWebhooks = "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations " +
+		"-o 'custom-columns=KIND:kind,NAME:metadata.name,WEBHOOKS:webhooks[*].name'"
+	// kubeadm's etcd serves its health and metrics here, with no need of a certificate, a leader or etcdctl.
+	askEtcd  = "curl -sS -m 10 localhost:2381"
+	listEtcd = "crictl ps -a --name '^etcd$'"
+	// Unlike admin.conf, which may lead to a load balancer, this file names the node's own server and its port.
+	// kubectl quotes a failing answer as one long line, so sed splits it and grep drops the checks that pass.
+	askLocalServer = `kubectl --kubeconfig /etc/kubernetes/scheduler.conf get --raw /readyz 2>&1 | sed 's/\\n/\n/g' | grep -vF '[+]'`
+
+	onEtcdNode   = " The command is for etcd's node, under kubeadm."
+	onServerNode = " The command is for the API server's node, under kubeadm."
 )
 
 func describePod(f *api.Finding) string {
@@ -41,11 +54,22 @@ func describePod(f *api.Finding) string {
 	return fmt.Sprintf("kubectl -n %s describe pod %s", f.Object.Namespace, f.Object.Name)
 }
 
-func logs(f *api.Finding, flags string) string {
+// logs prints the previous container's log and then the current one's. In a crash loop either
+// may be the one that died, and the kubelet may have removed the other.
+func logs(f *api.Finding, lines int) string {
 	if f.Object.Kind != api.KindPod {
 		return ""
 	}
-	return fmt.Sprintf("kubectl -n %s logs %s -c %s %s", f.Object.Namespace, f.Object.Name, f.Object.Container, flags)
+	return fmt.Sprintf("for p in true false; do kubectl -n %s logs %s -c %s --previous=$p --tail=%d; done",
+		f.Object.Namespace, f.Object.Name, f.Object.Container, lines)
+}
+
+func findStack(f *api.Finding) string {
+	const allLines = -1
+	if command := logs(f, allLines); command != "" {
+		return command + " | grep -A 40 -E 'panic|fatal error'"
+	}
+	return ""
 }
 
 var callAdvice = map[api.Cause]string{
@@ -63,22 +87,38 @@ var callAdvice = map[api.Cause]string{
 
 func afterFailedCall(f *api.Finding) Step {
 	next := Step{Advice: callAdvice[f.Cause]}
-	namespace, name, isService := f.Object.Namespace, f.Object.Name, f.Object.Kind == api.KindService
+	isAdmission := f.Type == api.WebhookFailedClosed || f.Type == api.WebhookFailedOpen
+	isService := f.Object.Kind == api.KindService
+	kubectl, name := "kubectl -n "+f.Object.Namespace, f.Object.Name
 	switch {
-	case isService && f.Cause == api.CauseServiceNotFound:
-		next.Command = fmt.Sprintf("kubectl -n %s get service %s", namespace, name)
-	case isService:
-		next.Command = fmt.Sprintf("kubectl -n %s get endpointslices -l kubernetes.io/service-name=%s", namespace, name)
-	case f.Type == api.WebhookFailedClosed || f.Type == api.WebhookFailedOpen:
+	case isAdmission && (!isService || f.Cause == api.CauseServiceNotFound || f.Cause == api.CauseDNS):
 		next.Command = listWebhooks
+	case !isService:
+	case f.Cause == api.CauseTLS:
+		next.Advice += " The command is for a node, and assumes the Service's port is 443."
+		next.Command = fmt.Sprintf("openssl s_client -connect \"[$(%s get service %s -o jsonpath={.spec.clusterIP})]:443\" </dev/null 2>/dev/null "+
+			"| openssl x509 -noout -issuer -dates -ext subjectAltName", kubectl, name)
+	case f.Cause == api.CauseConnectionClosed:
+		next.Command = kubectl + " get pods"
+	case f.Cause == api.CauseBadResponse:
+		next.Command = fmt.Sprintf("%s logs service/%s --tail=20", kubectl, name)
+	default:
+		next.Command = describeService(f)
 	}
 	return next
 }
 
+// describeService shows the selector, the ports and the ready endpoints. A list of EndpointSlices would show unready ones too.
+func describeService(f *api.Finding) string {
+	return fmt.Sprintf("kubectl -n %s describe service %s", f.Object.Namespace, f.Object.Name)
+}
+
 func afterSlowWebhook(f *api.Finding) Step {
-	next := afterFailedCall(f)
-	next.Advice = "Every request that it matches waits for it. Check its load, or narrow its rules."
-	if next.Command == "" {
+	next := Step{Advice: "Every request that it matches waits for it. Check its load, or narrow its rules."}
+	switch {
+	case f.Object.Kind == api.KindService:
+		next.Command = describeService(f)
+	case f.Subject == strings.ToLower(f.Subject): // a conversion webhook goes by its Kind, and is in no such list
 		next.Command = listWebhooks
 	}
 	return next
@@ -89,21 +129,34 @@ func afterUnavailableAPIService(f *api.Finding) Step {
 }
 
 func afterEtcdError(f *api.Finding) Step {
+	advice := "Check etcd's members, their disks and their own logs."
 	switch f.Cause {
 	case api.CauseQuotaExceeded:
-		return Step{"Writes fail until you compact and defragment etcd, and disarm its alarm.", "etcdctl alarm list"}
+		advice = "Writes fail until you compact and defragment etcd, and disarm its alarm."
 	case api.CauseNoLeader:
-		return Step{"Check that most members are up and can reach each other.", etcdStatus}
+		advice = "Check that most members are up and can reach each other."
 	case api.CauseTLS:
-		return Step{"Check the certificates that --etcd-cafile and --etcd-certfile name, and etcd's own.", "kubeadm certs check-expiration"}
+		return Step{"Check the certificates that --etcd-cafile and --etcd-certfile name, and etcd's own." + onServerNode, dialEtcd(f.Subject)}
 	case api.CauseUnreachable:
-		return Step{"Check that etcd is running, and that --etcd-servers points to it.", etcdStatus}
+		return Step{"Check that etcd is running, and that --etcd-servers points to it." + onEtcdNode, listEtcd}
 	}
-	return Step{"Check etcd's members, their disks and their own logs.", etcdStatus}
+	return Step{advice + onEtcdNode, askEtcd + "/health"}
+}
+
+// dialEtcd repeats the API server's handshake, which also fails for a wrong CA or name, and not only for a date.
+func dialEtcd(endpoint string) string {
+	if _, _, err := net.SplitHostPort(endpoint); err != nil {
+		endpoint = "localhost:2379"
+	}
+	return fmt.Sprintf("(cd /etc/kubernetes/pki && curl -sS -m 10 --cacert etcd/ca.crt "+
+		"--cert apiserver-etcd-client.crt --key apiserver-etcd-client.key 'https://%s/health')", endpoint)
 }
 
 func afterSlowEtcd(*api.Finding) Step {
-	return Step{"Check etcd's disk latency first, then its CPU and the network between its members.", etcdStatus}
+	return Step{
+		"Check etcd's disk latency first, then its CPU and the network between its members." + onEtcdNode,
+		askEtcd + "/metrics | grep wal_fsync_duration_seconds_bucket",
+	}
 }
 
 var startAdvice = map[api.Cause]string{
@@ -111,23 +164,34 @@ var startAdvice = map[api.Cause]string{
 	api.CauseEtcdUnreachable:      "Start with etcd: check that it runs, and that --etcd-servers and its certificates are right.",
 	api.CauseInvalidConfiguration: "Undo the last change to the API server's flags or configuration files.",
 	api.CauseMissingFile:          "Restore the file, or mount its directory into the container.",
-	api.CausePortInUse:            "Another process, often an older API server, holds the port. Find it with ss -ltnp.",
+	api.CausePortInUse:            "Another process, often an older API server, holds the port. Look for it on that node, as root.",
 	api.CausePostStartHookFailed:  "The server could not use its own API in time. Check etcd, and webhooks that match built-in objects.",
 	api.CausePanic:                "Read the stack in the log, and undo the last upgrade or change of flags.",
 	api.CauseOther:                "Read the last lines of its log.",
 }
 
-func afterFailedStart(f *api.Finding) Step { return Step{startAdvice[f.Cause], logs(f, "--tail=20")} }
+func afterFailedStart(f *api.Finding) Step {
+	advice := startAdvice[f.Cause]
+	switch f.Cause {
+	case api.CauseEtcdUnreachable:
+		return Step{advice + onEtcdNode, listEtcd}
+	case api.CausePortInUse:
+		return Step{advice, "ss -ltnp"}
+	case api.CausePanic:
+		return Step{advice, findStack(f)}
+	}
+	return Step{advice, logs(f, 20)}
+}
 
-func afterStalledStart(f *api.Finding) Step {
-	return Step{"See which readiness checks it waits for, and check etcd.", describePod(f)}
+func afterStalledStart(*api.Finding) Step {
+	return Step{"See which readiness checks it waits for, and check etcd." + onServerNode, askLocalServer}
 }
 
 func afterCrash(f *api.Finding) Step {
 	if f.Cause == api.CauseOOMKilled {
 		return Step{"Give it more memory, and look for clients that list large collections.", describePod(f)}
 	}
-	return Step{"Read the last lines of the dead container.", logs(f, "--previous --tail=50")}
+	return Step{"Read the last lines of the dead container.", logs(f, 50)}
 }
 
 func afterMissingServer(*api.Finding) Step {
@@ -142,11 +206,11 @@ func afterNoAnswer(f *api.Finding) Step {
 }
 
 func afterPanic(f *api.Finding) Step {
-	return Step{"Read the stack in the log, and look for a fix in a later patch release.", logs(f, "| grep -A 40 -E 'panic|fatal error'")}
+	return Step{"Read the stack in the log, and look for a fix in a later patch release.", findStack(f)}
 }
 
 func afterTimeout(*api.Finding) Step {
-	return Step{"A timeout is a symptom. Check etcd and the webhooks first, then the API server's CPU.", "kubectl get --raw '/readyz?verbose'"}
+	return Step{"A timeout is a symptom. Check etcd and the webhooks first, then the API server's CPU.", "kubectl get --raw /readyz/etcd"}
 }
 
 func afterFailedAuthentication(f *api.Finding) Step {
@@ -154,7 +218,7 @@ func afterFailedAuthentication(f *api.Finding) Step {
 	case api.CauseTokenExpired:
 		return Step{Advice: "A client is not reloading its token. The audit log's 401 responses show its address."}
 	case api.CauseCertificateExpired:
-		return Step{"Renew the client's certificate, and check the clocks.", "kubeadm certs check-expiration"}
+		return Step{"Renew the client's certificate, and check the clocks." + onServerNode, "kubeadm certs check-expiration"}
 	}
 	return Step{Advice: "Anyone who can reach the port can cause this. The audit log's 401 responses show who did."}
 }
@@ -164,7 +228,7 @@ func afterEncryptionFailure(f *api.Finding) Step {
 	case api.CauseKeyMissing:
 		return Step{Advice: "Put the key or provider that wrote the data back into the EncryptionConfiguration."}
 	case api.CauseKMSUnreachable:
-		return Step{"Check that the KMS plugin runs, and that its socket is mounted.", "kubectl get --raw '/readyz?verbose'"}
+		return Step{"Check that the KMS plugin runs, and that its socket is mounted." + onServerNode, askLocalServer}
 	}
 	return Step{Advice: "Check the EncryptionConfiguration, and the KMS plugin's own log."}
 }

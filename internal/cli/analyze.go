@@ -39,7 +39,7 @@ and Docker files, journald, syslog, and cloud exports, gzipped or not.
   kubectl loghealth analyze kube-apiserver.log
 
   # On the node, while the API server is down
-  crictl logs "$(crictl ps -a -q --latest --name kube-apiserver)" 2>&1 |
+  crictl logs "$(crictl ps -a -q --latest --name '^kube-apiserver$')" 2>&1 |
     kubectl loghealth analyze
 
   # Three servers, during an incident

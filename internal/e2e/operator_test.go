@@ -53,11 +53,12 @@ func TestIncidents(t *testing.T) {
 		{"static pod", testStaticPod},
 		{"broken and repaired webhook", func(t *testing.T) { testBrokenWebhook(t, hook) }},
 		{"log rotation", func(t *testing.T) { testRotation(t, hook) }},
+		{"webhooks behind Services", testServiceSteps},
 		{"healthy etcd", testHealthyEtcd},
 		{"slow etcd and slow webhook", testSlowness},
 		{"full etcd", testFullEtcd},
-		{"frozen etcd", testFrozenEtcd},
 		{"killed operator", func(t *testing.T) { testKilledOperator(t, hook) }},
+		{"frozen etcd", testFrozenEtcd},
 		{"crash loop", testCrashLoop},
 		{"killed API server", func(t *testing.T) { testKilledAPIServer(t, hook) }},
 		{"outage", func(t *testing.T) { testOutage(t, hook) }},
@@ -86,6 +87,7 @@ func testBrokenWebhook(t *testing.T, hook *failingWebhook) {
 	if table := run(t, "kubectl", "get", "loghealthreports", briefReport); !strings.Contains(table, hook.Name) {
 		t.Errorf("kubectl does not name the webhook:\n%s", table)
 	}
+	checkReportedStep(t, briefReport, hook.findings(), `ValidatingWebhookConfiguration +broken.example.com +broken.example.com`)
 
 	must(t, hook.Repair())
 	must(t, hook.Call(t.Context()))
@@ -134,6 +136,7 @@ func testSlowness(t *testing.T) {
 		testcluster.Findings{Type: v1alpha1.EtcdSlow, Source: v1alpha1.SourceProbe}.Listed())
 	t.Logf("EtcdHealthy was stored as False after %s", since(start))
 	waitForReport(t, defaultReport, waitLimit, testcluster.Findings{Type: v1alpha1.WebhookSlow, Subject: hook.Name, Source: v1alpha1.SourceProbe}.Listed())
+	checkSlownessSteps(t, hook)
 }
 
 func testFullEtcd(t *testing.T) {
@@ -143,9 +146,14 @@ func testFullEtcd(t *testing.T) {
 	must(t, etcd.Fill(t.Context()))
 	free := sync.OnceFunc(func() { must(t, etcd.Free(t.Context())) })
 	defer free()
+	// The condition may still be False from the last fault, and then etcd is freed before anyone else writes.
+	if _, err := testcluster.Run(t.Context(), "kubectl", "create", "configmap", "refused"); err == nil {
+		t.Fatal("a full etcd took a write")
+	}
 	start := time.Now()
 	eventually(t, 30*time.Second, exportsCondition(operator, v1alpha1.EtcdHealthy, metav1.ConditionFalse))
 	t.Logf("loghealth_condition showed it after %s", since(start))
+	checkStep(t, &v1alpha1.Finding{Type: v1alpha1.EtcdError, Cause: v1alpha1.CauseQuotaExceeded}, `ALARM NOSPACE`)
 
 	free()
 	waitForReport(t, briefReport, waitLimit, testcluster.Findings{Type: v1alpha1.EtcdError, Cause: v1alpha1.CauseQuotaExceeded}.Listed())
@@ -161,6 +169,7 @@ func testFrozenEtcd(t *testing.T) {
 	start := time.Now()
 	eventually(t, 30*time.Second, exportsCondition(operator, v1alpha1.EtcdHealthy, metav1.ConditionFalse))
 	t.Logf("loghealth_condition showed it after %s", since(start))
+	checkFrozenEtcdSteps(t)
 
 	thaw()
 	waitForReport(t, briefReport, waitLimit, func(report *v1alpha1.LogHealthReport) error {
@@ -219,6 +228,7 @@ func testCrashLoop(t *testing.T) {
 	if evidence := failed.In(report)[0].Evidence; !strings.Contains(evidence, "unknown flag: --no-such-flag") {
 		t.Errorf("the evidence is %q, not the fatal error", evidence)
 	}
+	checkReportedStep(t, briefReport, failed, `unknown flag: --no-such-flag`)
 }
 
 func testKilledAPIServer(t *testing.T, hook *failingWebhook) {
@@ -231,6 +241,7 @@ func testKilledAPIServer(t *testing.T, hook *failingWebhook) {
 	crashes := testcluster.Findings{Type: v1alpha1.ServerCrashed, Subject: server.Name, Cause: v1alpha1.CauseError, Source: v1alpha1.SourcePod}
 	waitForReport(t, defaultReport, waitLimit, testcluster.IsFalse(v1alpha1.ServersStable, v1alpha1.ServerCrashed), crashes.Total(1))
 	waitForReport(t, briefReport, waitLimit, testcluster.IsTrue(v1alpha1.StartupComplete), hook.countedExactly())
+	checkCrashStep(t, crashes, server)
 }
 
 // Without etcd, the killed API server fails to start, again and again.
@@ -245,6 +256,7 @@ func testOutage(t *testing.T, hook *failingWebhook) {
 	// A log that cannot be read gets 30 seconds of grace.
 	eventually(t, 45*time.Second, exportsCondition(operator, v1alpha1.AuthHealthy, metav1.ConditionUnknown))
 	t.Logf("loghealth_condition showed blindness after %s", since(killed))
+	checkOutageSteps(t)
 	must(t, testcluster.Consistently(t.Context(), *outage-time.Since(killed), func(ctx context.Context) error {
 		_, err := testcluster.Get(ctx, "http://"+operator.address("health")+"/healthz")
 		return err

@@ -154,7 +154,7 @@ func TestAHintNamesTheService(t *testing.T) {
 	c.log(0, webhookLine("closed", "a.example.com", `no endpoints available for service "hook"`))
 	got := c.status.Findings[0]
 	if got.Object != (api.ObjectReference{Kind: api.KindService, Namespace: "certs", Name: "hook"}) ||
-		!strings.HasSuffix(got.Hint, " Run: kubectl -n certs get endpointslices -l kubernetes.io/service-name=hook") {
+		!strings.HasSuffix(got.Hint, " Run: kubectl -n certs describe service hook") {
 		t.Errorf("the finding is %+v", got)
 	}
 }
