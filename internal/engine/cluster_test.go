@@ -72,7 +72,7 @@ func (c *cluster) connect() {
 	c.wait(0)
 }
 
-// sink returns the open sink of a server's log, and probe that of its probe.
+// sink returns the open sink of a server's log, and probe that of the first server's probe.
 func (c *cluster) sink(i int) evidence.LogSink {
 	s := c.engine.present[i]
 	if s.log.sink == nil {
@@ -81,8 +81,8 @@ func (c *cluster) sink(i int) evidence.LogSink {
 	return s.log.sink
 }
 
-func (c *cluster) probe(i int) evidence.ProbeSink {
-	s := c.engine.present[i]
+func (c *cluster) probe() evidence.ProbeSink {
+	s := c.engine.present[0]
 	if s.probe.sink == nil {
 		c.engine.OpenProbe(s.id, c.now)
 	}

@@ -27,7 +27,7 @@ func (c *cluster) logWhileProbed(d time.Duration, r evidence.Readiness, l eviden
 		c.log(0, messages...)
 		if c.readyz(r); i%6 == 5 {
 			l.Time, l.Interval = c.now, 30*time.Second
-			c.probe(0).Latencies(l)
+			c.probe().Latencies(l)
 			c.wait(0)
 		}
 	}
@@ -55,19 +55,27 @@ func TestWhatAClientCanCauseCountsOnlyIfOtherEvidenceAgrees(t *testing.T) {
 		"a request that timed out, and long reads": {[]string{timeoutLine}, api.RequestTimeout, evidence.Readiness{}, evidence.Latencies{LongReads: map[string]int64{"nodes": 6}}},
 		"a failed call after an outsider's text": {
 			[]string{echoLine, webhookLine("closed", "a.example.com", "EOF")},
-			api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
+			api.WebhookFailedClosed,
+			evidence.Readiness{},
+			evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
 		},
 		"an empty answer, as a caller that hangs up can cause": {
 			[]string{`dispatcher.go Failed calling webhook, failing closed a.example.com: failed calling webhook "a.example.com": failed to call webhook: 0-length response with status code: 200`},
-			api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
+			api.WebhookFailedClosed,
+			evidence.Readiness{},
+			evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": 6}},
 		},
 		"a failed conversion after an outsider's text": {
 			[]string{echoLine, `cacher.go cacher (a.example.com): unexpected ListAndWatch error: failed to list example.com/v1, Kind=A: conversion webhook for example.com/v2, Kind=A failed: Post "https://a": EOF`},
-			api.ConversionWebhookFailed, evidence.Readiness{}, evidence.Latencies{FailedConversions: 6},
+			api.ConversionWebhookFailed,
+			evidence.Readiness{},
+			evidence.Latencies{FailedConversions: 6},
 		},
 		"an APIService after an outsider's text": {
 			[]string{echoLine, apiServiceLine},
-			api.APIServiceUnavailable, evidence.Readiness{}, evidence.Latencies{UnavailableAPIServices: map[string]bool{"v1beta1.metrics.k8s.io": true}},
+			api.APIServiceUnavailable,
+			evidence.Readiness{},
+			evidence.Latencies{UnavailableAPIServices: map[string]bool{"v1beta1.metrics.k8s.io": true}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,11 +106,11 @@ func TestAWebhookThatHadAFairTimeIsBlamedAtOnce(t *testing.T) {
 func TestADoubtfulEtcdErrorHurriesTheProbe(t *testing.T) {
 	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
 	c.log(0, webhookLine("closed", "a.example.com", "EOF"))
-	if len(c.probe(0).Urgent()) != 0 || c.probe(0).WantsLatencies() {
+	if len(c.probe().Urgent()) != 0 || c.probe().WantsLatencies() {
 		t.Error("an event beyond doubt asks for a probe")
 	}
 	c.log(0, etcdTimeoutLine, hurriedWebhookLine("a.example.com"))
-	if len(c.probe(0).Urgent()) != 1 || !c.probe(0).WantsLatencies() {
+	if len(c.probe().Urgent()) != 1 || !c.probe().WantsLatencies() {
 		t.Error("events in doubt ask for no probe")
 	}
 }
@@ -169,7 +177,7 @@ func TestSlowReadsAreFoundWithTracesOnAndCountedOnce(t *testing.T) {
 func TestABlipOfEtcdIsOneSecond(t *testing.T) {
 	c := newProbedCluster(t)
 	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60, Slow: 12, Overdue: 8}, "leases": {Total: 40, Slow: 9, Overdue: 4}}))
-	if !c.probe(0).WantsLatencies() {
+	if !c.probe().WantsLatencies() {
 		t.Error("it does not ask whether the slowness goes on")
 	}
 	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 60}}))

@@ -24,7 +24,7 @@ func newProbedCluster(t *testing.T) *cluster {
 func (c *cluster) readyz(r evidence.Readiness) {
 	c.wait(5 * time.Second)
 	r.Time = c.now
-	c.probe(0).Readiness(r)
+	c.probe().Readiness(r)
 	c.wait(0)
 }
 
@@ -32,9 +32,9 @@ func (c *cluster) scrape(l evidence.Latencies) {
 	c.wait(l.Interval)
 	l.Time = c.now
 	if r := c.engine.present[0].probe.Readiness; r.Ready() { // a scrape follows an answer
-		c.probe(0).Readiness(evidence.Readiness{Time: c.now})
+		c.probe().Readiness(evidence.Readiness{Time: c.now})
 	}
-	c.probe(0).Latencies(l)
+	c.probe().Latencies(l)
 	c.wait(0)
 }
 

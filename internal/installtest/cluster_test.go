@@ -1,7 +1,6 @@
 package installtest
 
 import (
-	"context"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -39,11 +38,6 @@ func waitForReport(t *testing.T, cluster *testcluster.Cluster, name string, expe
 	report, err := testcluster.WaitForReport(t.Context(), cluster.Client, name, waitLimit, expectations...)
 	must(t, err)
 	return report
-}
-
-func eventually(t *testing.T, check func(context.Context) error) {
-	t.Helper()
-	must(t, testcluster.Eventually(t.Context(), waitLimit, check))
 }
 
 // failWebhook has the API server make one fail-closed call.

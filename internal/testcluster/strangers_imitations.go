@@ -99,16 +99,16 @@ func (s *Strangers) echoIn(key string) func(context.Context, string) {
 // imitatingLoads put text in the log that tells of things that never happened.
 func (s *Strangers) imitatingLoads() []load {
 	failure := s.errorBody()
-	allImitations := failure.record + `.*`
+	patterns := []string{failure.record + `.*`}
 	for _, imitation := range imitations {
-		allImitations += `\n` + imitation.pattern()
+		patterns = append(patterns, imitation.pattern())
 	}
 	return []load{
 		s.watchQuery().load(),
 		s.auditAnnotation().load(),
 		{
 			// A third failure within five minutes would rightly be reported.
-			period: 160 * time.Second, atLeast: 1, records: []string{allImitations},
+			period: 160 * time.Second, atLeast: 1, records: []string{strings.Join(patterns, `\n`)},
 			send: func(ctx context.Context, _ int) {
 				lines := make([]string, len(imitations))
 				for i, imitation := range imitations {
