@@ -42,6 +42,8 @@ type monitor struct {
 	mu           sync.Mutex
 	stopPodWatch context.CancelFunc
 	readers      map[evidence.ServerID]*reader
+	backends     backendWatch
+	components   componentWatch
 	schedule     schedule
 	// stored is the conditions of the latest status that is known to be stored.
 	stored []metav1.Condition
@@ -119,6 +121,8 @@ func (m *monitor) evaluate(ctx context.Context) {
 		return
 	}
 	m.releaseStreams()
+	m.syncBackends()
+	m.syncComponents()
 	now := time.Now()
 	status := m.engine.Advance(now)
 	m.env.metrics.Set(m.name, &metrics.Report{Status: status, Totals: m.engine.Totals(), FailedWrites: m.schedule.failures})

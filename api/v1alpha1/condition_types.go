@@ -5,7 +5,7 @@ type ConditionType string
 
 // The condition types, each with what True means.
 const (
-	// Healthy means that every health condition below is True.
+	// Healthy means that every condition below, up to RulesSatisfied, is True.
 	Healthy ConditionType = "Healthy"
 	// WebhooksHealthy means that no admission or conversion webhook is failing or, where that can be seen, slow.
 	WebhooksHealthy ConditionType = "WebhooksHealthy"
@@ -23,9 +23,17 @@ const (
 	RequestsHealthy ConditionType = "RequestsHealthy"
 	// EncryptionHealthy means that encryption at rest has not failed in the window.
 	EncryptionHealthy ConditionType = "EncryptionHealthy"
+	// StorageHealthy means that no stored object is too large or cannot be decoded.
+	StorageHealthy ConditionType = "StorageHealthy"
+	// AuditHealthy means that no audit event has been lost in the window.
+	AuditHealthy ConditionType = "AuditHealthy"
+	// ControllersHealthy means that the controller manager and the scheduler each have a leader that runs.
+	ControllersHealthy ConditionType = "ControllersHealthy"
 	// RulesSatisfied means that no rule of spec.rules has reached its threshold.
 	RulesSatisfied ConditionType = "RulesSatisfied"
 
+	// RiskFree means that nothing is known to be about to fail. It never changes Healthy.
+	RiskFree ConditionType = "RiskFree"
 	// Ready means that the spec is accepted and acted on. It says nothing of the API servers.
 	Ready ConditionType = "Ready"
 	// Stalled means that the spec must be edited.

@@ -3,7 +3,8 @@ package v1alpha1
 // SignalCoverage says whether one kind of evidence is read. With several API
 // servers it describes the one that is covered worst.
 type SignalCoverage struct {
-	// signal is Pods, APIServerLog, Readiness or Metrics. Later releases may add signals.
+	// signal is Pods, APIServerLog, Readiness, Metrics, Objects, EtcdLog or
+	// Controllers. Later releases may add signals.
 	// +required
 	Signal Signal `json:"signal"`
 
@@ -31,6 +32,12 @@ const (
 	SignalReadiness Signal = "Readiness"
 	// SignalMetrics is the API servers' own histograms.
 	SignalMetrics Signal = "Metrics"
+	// SignalObjects is the webhooks and APIServices, with what backs them.
+	SignalObjects Signal = "Objects"
+	// SignalEtcdLog is what etcd's members log.
+	SignalEtcdLog Signal = "EtcdLog"
+	// SignalControllers is the pods, logs and Leases of the controller manager and the scheduler.
+	SignalControllers Signal = "Controllers"
 )
 
 // CoverageState says whether a signal is read.

@@ -17,7 +17,7 @@ type Finding struct {
 	// +optional
 	Cause Cause `json:"cause,omitempty"`
 
-	// source is where the evidence came from: Log, Probe or Pod.
+	// source is where the evidence came from: Log, Probe, Pod, Objects or Audit.
 	// +required
 	Source Source `json:"source"`
 
@@ -72,6 +72,13 @@ type Finding struct {
 	// +optional
 	Object ObjectReference `json:"object,omitzero"`
 
+	// causedBy leads from the symptom to its root, by links that were observed.
+	// The last one words the summary and the hint.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=6
+	CausedBy []Link `json:"causedBy,omitempty"`
+
 	// evidence is one redacted line. A rule's findings have none.
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
@@ -98,38 +105,6 @@ type Episode struct {
 	Count int64 `json:"count"`
 }
 
-// ObjectKind is the kind of a Kubernetes object.
-// +kubebuilder:validation:MaxLength=63
-type ObjectKind string
-
-// The kinds of object that a finding can point to.
-const (
-	KindPod     ObjectKind = "Pod"
-	KindService ObjectKind = "Service"
-)
-
-// ObjectReference names an object in the watched cluster.
-type ObjectReference struct {
-	// kind is Service or Pod. Later releases may add kinds.
-	// +required
-	Kind ObjectKind `json:"kind"`
-
-	// namespace holds the object.
-	// +optional
-	// +kubebuilder:validation:MaxLength=253
-	Namespace string `json:"namespace,omitempty"`
-
-	// name is the object's name.
-	// +required
-	// +kubebuilder:validation:MaxLength=253
-	Name string `json:"name"`
-
-	// container is the one that is meant, of a pod.
-	// +optional
-	// +kubebuilder:validation:MaxLength=63
-	Container string `json:"container,omitempty"`
-}
-
 // FindingType is a kind of problem.
 // +kubebuilder:validation:MaxLength=63
 type FindingType string
@@ -154,6 +129,26 @@ const (
 	Panic                   FindingType = "Panic"
 	EncryptionFailed        FindingType = "EncryptionFailed"
 	RuleMatched             FindingType = "RuleMatched"
+	WebhookUnavailable      FindingType = "WebhookUnavailable"
+	AdmissionPolicyFailing  FindingType = "AdmissionPolicyFailing"
+	RequestsThrottled       FindingType = "RequestsThrottled"
+	KubeletUnreachable      FindingType = "KubeletUnreachable"
+	IssuerUnavailable       FindingType = "IssuerUnavailable"
+	ObjectUndecodable       FindingType = "ObjectUndecodable"
+	ObjectTooLarge          FindingType = "ObjectTooLarge"
+	AuditEventsLost         FindingType = "AuditEventsLost"
+	ControllerDown          FindingType = "ControllerDown"
+)
+
+// The finding types of RiskFree, with which nothing is failing yet.
+const (
+	EtcdNearQuota         FindingType = "EtcdNearQuota"
+	CertificateExpiring   FindingType = "CertificateExpiring"
+	WebhookCanDeadlock    FindingType = "WebhookCanDeadlock"
+	ClockSkew             FindingType = "ClockSkew"
+	CertificateRejected   FindingType = "CertificateRejected"
+	ServiceAddressInvalid FindingType = "ServiceAddressInvalid"
+	WatchersClosed        FindingType = "WatchersClosed"
 )
 
 // Cause is how a finding's subject failed. For RuleMatched it is the rule's name.
@@ -218,7 +213,9 @@ type Source string
 
 // The sources of evidence.
 const (
-	SourceLog   Source = "Log"
-	SourceProbe Source = "Probe"
-	SourcePod   Source = "Pod"
+	SourceLog     Source = "Log"
+	SourceProbe   Source = "Probe"
+	SourcePod     Source = "Pod"
+	SourceObjects Source = "Objects"
+	SourceAudit   Source = "Audit"
 )

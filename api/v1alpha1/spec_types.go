@@ -54,6 +54,13 @@ type LogHealthReportSpec struct {
 	// +kubebuilder:default=Auto
 	Probe ProbeMode `json:"probe,omitempty"`
 
+	// etcdQuota is etcd's --quota-backend-bytes, such as 8Gi. It is needed only
+	// where it cannot be read from etcd's pod.
+	// +optional
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[1-9][0-9]{0,12}([.][0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)?$')",message="etcdQuota must be a size, such as 8Gi"
+	EtcdQuota string `json:"etcdQuota,omitempty"`
+
 	// thresholds replace the default thresholds.
 	// +optional
 	// +listType=atomic
@@ -123,7 +130,7 @@ type Threshold struct {
 	// type is the finding type. The types that describe a state have no
 	// threshold, and a rule carries its own.
 	// +required
-	// +kubebuilder:validation:Enum=WebhookFailedClosed;WebhookFailedOpen;WebhookSlow;ConversionWebhookFailed;EtcdSlow;EtcdError;ServerCrashed;APIServiceUnavailable;AuthenticationFailed;AuthWebhookFailed;RequestTimeout;Panic;EncryptionFailed
+	// +kubebuilder:validation:Enum=WebhookFailedClosed;WebhookFailedOpen;WebhookSlow;ConversionWebhookFailed;EtcdSlow;EtcdError;ServerCrashed;APIServiceUnavailable;AuthenticationFailed;AuthWebhookFailed;RequestTimeout;Panic;EncryptionFailed;AdmissionPolicyFailing;RequestsThrottled;KubeletUnreachable;IssuerUnavailable;ObjectUndecodable;ObjectTooLarge;AuditEventsLost;ClockSkew;CertificateRejected;ServiceAddressInvalid;WatchersClosed
 	Type FindingType `json:"type"`
 
 	// cause narrows the threshold to one cause, which is then counted by itself.
@@ -144,7 +151,7 @@ type Threshold struct {
 type Mute struct {
 	// type is the finding type.
 	// +optional
-	// +kubebuilder:validation:Enum=WebhookFailedClosed;WebhookFailedOpen;WebhookSlow;ConversionWebhookFailed;EtcdSlow;EtcdError;StartupFailed;StartupStalled;ServerCrashed;ServerMissing;ServerUnreachable;APIServiceUnavailable;AuthenticationFailed;AuthWebhookFailed;RequestTimeout;Panic;EncryptionFailed;RuleMatched
+	// +kubebuilder:validation:Enum=WebhookFailedClosed;WebhookFailedOpen;WebhookSlow;ConversionWebhookFailed;EtcdSlow;EtcdError;StartupFailed;StartupStalled;ServerCrashed;ServerMissing;ServerUnreachable;APIServiceUnavailable;AuthenticationFailed;AuthWebhookFailed;RequestTimeout;Panic;EncryptionFailed;RuleMatched;AdmissionPolicyFailing;RequestsThrottled;KubeletUnreachable;IssuerUnavailable;ObjectUndecodable;ObjectTooLarge;AuditEventsLost;ClockSkew;CertificateRejected;ServiceAddressInvalid;WatchersClosed;WebhookUnavailable;ControllerDown;EtcdNearQuota;CertificateExpiring;WebhookCanDeadlock
 	Type FindingType `json:"type,omitempty"`
 
 	// subject is a glob, in which * matches any text and ? any one character.

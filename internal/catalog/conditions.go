@@ -21,10 +21,12 @@ const (
 	NeedKMSReady
 )
 
-// Condition describes one of the conditions that Healthy sums up.
+// Condition describes RiskFree, or one of the conditions that Healthy sums up.
 type Condition struct {
 	Type  api.ConditionType
 	Needs []Need
+	// Signal is needed too, where the target has it. A condition with no other need is otherwise left out.
+	Signal api.Signal
 	// Reason and Message are those of the status True.
 	Reason  api.Reason
 	Message string
@@ -32,13 +34,17 @@ type Condition struct {
 
 // Conditions is in the order in which a status lists them.
 var Conditions = []Condition{
-	{api.WebhooksHealthy, []Need{NeedLog}, api.ReasonNoProblems, "no webhook is failing or slow"},
-	{api.EtcdHealthy, []Need{NeedLog, NeedEtcd}, api.ReasonNoProblems, "etcd answers in time and without errors"},
-	{api.StartupComplete, []Need{NeedStart}, api.ReasonStarted, "every API server has started"},
-	{api.ServersStable, []Need{NeedLog, NeedReady}, api.ReasonNoProblems, "no API server has crashed or is missing"},
-	{api.APIServicesHealthy, []Need{NeedLog}, api.ReasonNoProblems, "no APIService is logged as unavailable"},
-	{api.AuthHealthy, []Need{NeedLog}, api.ReasonNoProblems, "authentication and its webhooks work"},
-	{api.RequestsHealthy, []Need{NeedLog}, api.ReasonNoProblems, "requests neither time out nor panic"},
-	{api.EncryptionHealthy, []Need{NeedLog, NeedKMSReady}, api.ReasonNoProblems, "encryption at rest has not failed"},
-	{api.RulesSatisfied, []Need{NeedLog}, api.ReasonNoProblems, "no rule has reached its threshold"},
+	{Type: api.WebhooksHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no webhook is failing or slow"},
+	{Type: api.EtcdHealthy, Needs: []Need{NeedLog, NeedEtcd}, Reason: api.ReasonNoProblems, Message: "etcd answers in time and without errors"},
+	{Type: api.StartupComplete, Needs: []Need{NeedStart}, Reason: api.ReasonStarted, Message: "every API server has started"},
+	{Type: api.ServersStable, Needs: []Need{NeedLog, NeedReady}, Reason: api.ReasonNoProblems, Message: "no API server has crashed or is missing"},
+	{Type: api.APIServicesHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no APIService is logged as unavailable"},
+	{Type: api.AuthHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "authentication and its webhooks work"},
+	{Type: api.RequestsHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "requests neither time out nor panic"},
+	{Type: api.EncryptionHealthy, Needs: []Need{NeedLog, NeedKMSReady}, Reason: api.ReasonNoProblems, Message: "encryption at rest has not failed"},
+	{Type: api.StorageHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no stored object is too large or cannot be decoded"},
+	{Type: api.AuditHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no audit event has been lost"},
+	{Type: api.ControllersHealthy, Signal: api.SignalControllers, Reason: api.ReasonNoProblems, Message: "the controller manager and the scheduler run"},
+	{Type: api.RulesSatisfied, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no rule has reached its threshold"},
+	{Type: api.RiskFree, Needs: []Need{NeedLog}, Signal: api.SignalObjects, Reason: api.ReasonNoProblems, Message: "nothing is known to be about to fail"},
 }

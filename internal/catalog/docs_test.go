@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"regexp"
@@ -27,7 +28,11 @@ func readFiles(t *testing.T, paths ...string) string {
 
 func TestEveryTypeCauseAndReasonIsExplained(t *testing.T) {
 	runbook := readFiles(t, "docs/runbook.md")
-	source := readFiles(t, "api/v1alpha1/finding_types.go", "api/v1alpha1/condition_types.go")
+	types, err := fs.Glob(os.DirFS("../.."), "api/v1alpha1/*_types.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := readFiles(t, types...)
 	constants := regexp.MustCompile(` (FindingType|Cause|Reason) = "(\w+)"`).FindAllStringSubmatch(source, -1)
 	if len(constants) < len(Kinds)+len(causePhrases) {
 		t.Fatalf("found only %d constants", len(constants))

@@ -41,6 +41,7 @@ var Kinds = []Kind{
 		Type: api.EtcdError, Condition: api.EtcdHealthy, Threshold: 3, CauseThresholds: map[api.Cause]int{api.CauseQuotaExceeded: 1},
 		statement: is("etcd at %s", "failing"), anonymous: is("etcd", "failing"), nextStep: afterEtcdError,
 	},
+	objectUndecodable,
 	{
 		Type: api.EncryptionFailed, Condition: api.EncryptionHealthy, Threshold: 1,
 		statement: is("encryption at rest", "failing for %s"), nextStep: afterEncryptionFailure,
@@ -65,6 +66,7 @@ var Kinds = []Kind{
 		Type: api.WebhookFailedClosed, Condition: api.WebhooksHealthy, Threshold: 1, PerSubject: true,
 		statement: is("%s", "failing closed"), anonymous: is("a webhook", "failing closed"), nextStep: afterFailedCall,
 	},
+	webhookUnavailable,
 	{
 		Type: api.ConversionWebhookFailed, Condition: api.WebhooksHealthy, Threshold: 3, PerSubject: true,
 		statement: is("the conversion webhook of %s", "failing"), nextStep: afterFailedCall,
@@ -73,10 +75,14 @@ var Kinds = []Kind{
 		Type: api.AuthWebhookFailed, Condition: api.AuthHealthy, Threshold: 3, PerSubject: true,
 		statement: is("the %s webhook", "failing"), nextStep: afterFailedCall,
 	},
+	issuerUnavailable,
+	admissionPolicyFailing,
 	{
 		Type: api.EtcdSlow, Condition: api.EtcdHealthy, Threshold: 5, CauseThresholds: map[api.Cause]int{api.CauseStalled: 1},
 		statement: is("etcd", "slow to answer for %s"), anonymous: is("etcd", "slow to answer"), nextStep: afterSlowEtcd,
 	},
+	requestsThrottled,
+	controllerDown,
 	{
 		Type: api.Panic, Condition: api.RequestsHealthy, Threshold: 1, InServer: true,
 		statement: timeless("the API server panicked in %s"), anonymous: timeless("the API server panicked"), nextStep: afterPanic,
@@ -98,12 +104,18 @@ var Kinds = []Kind{
 		statement: phrase{"%s requests are timing out", "%s requests were timing out"},
 		anonymous: phrase{"requests are timing out", "requests were timing out"}, nextStep: afterTimeout,
 	},
-	{
-		Type: api.AuthenticationFailed, Condition: api.AuthHealthy, Threshold: 60,
-		CauseThresholds: map[api.Cause]int{api.CauseTokenInvalid: 0, api.CauseCertificateUntrusted: 0},
-		statement:       is("%s authentication", "failing"), nextStep: afterFailedAuthentication,
-	},
+	auditEventsLost,
+	objectTooLarge,
+	kubeletUnreachable,
+	authenticationFailed,
 	{Type: api.RuleMatched, Condition: api.RulesSatisfied, Threshold: 1},
+	etcdNearQuota,
+	certificateExpiring,
+	clockSkew,
+	webhookCanDeadlock,
+	certificateRejected,
+	serviceAddressInvalid,
+	watchersClosed,
 }
 
 // Rank returns a type's place in Kinds, or -1 for one that a later release stored.

@@ -26,6 +26,9 @@ func (s Step) String() string {
 
 // NextStep returns the zero Step for a rule, whose hint is in the spec, and for an unknown type.
 func NextStep(f *api.Finding) Step {
+	if root, wording := rootOf(f); wording.nextStep != nil {
+		return wording.nextStep(f, root)
+	}
 	if next := KindOf(f.Type).nextStep; next != nil {
 		return next(f)
 	}
@@ -211,16 +214,6 @@ func afterPanic(f *api.Finding) Step {
 
 func afterTimeout(*api.Finding) Step {
 	return Step{"A timeout is a symptom. Check etcd and the webhooks first, then the API server's CPU.", "kubectl get --raw /readyz/etcd"}
-}
-
-func afterFailedAuthentication(f *api.Finding) Step {
-	switch f.Cause {
-	case api.CauseTokenExpired:
-		return Step{Advice: "A client is not reloading its token. The audit log's 401 responses show its address."}
-	case api.CauseCertificateExpired:
-		return Step{"Renew the client's certificate, and check the clocks." + onServerNode, "kubeadm certs check-expiration"}
-	}
-	return Step{Advice: "Anyone who can reach the port can cause this. The audit log's 401 responses show who did."}
 }
 
 func afterEncryptionFailure(f *api.Finding) Step {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func is(subject, predicate string) phrase {
 	return phrase{subject + " is " + predicate, subject + " was " + predicate}
 }
 
-var causePhrases = map[api.Cause]phrase{
+var causePhrases = merged(backendCauses, clientCauses, componentCauses, riskCauses, logCauses, map[api.Cause]phrase{
 	api.CauseConnectionRefused:    timeless("connection refused"),
 	api.CauseNoEndpoints:          {"its Service has no endpoints", "its Service had no endpoints"},
 	api.CauseServiceNotFound:      {"its Service does not exist", "its Service did not exist"},
@@ -58,6 +59,14 @@ var causePhrases = map[api.Cause]phrase{
 	api.CauseCertificateUntrusted: timeless("untrusted certificate"),
 	api.CauseKMSUnreachable:       is("the KMS plugin", "unreachable"),
 	api.CauseKeyMissing:           {"no configured key can decrypt it", "no configured key could decrypt it"},
+})
+
+func merged[K comparable, V any](tables ...map[K]V) map[K]V {
+	all := map[K]V{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
 }
 
 // IsCause reports whether any built-in finding can have the cause.
@@ -80,6 +89,9 @@ func Describe(f *api.Finding, tense Tense) string {
 		statement = kind.anonymous[tense]
 	default:
 		statement = fmt.Sprintf(kind.statement[tense], f.Subject)
+	}
+	if root, wording := rootOf(f); wording.describe != nil {
+		return statement + ": " + wording.describe(root, tense)
 	}
 	if cause := causePhrases[f.Cause][tense]; cause != "" {
 		return statement + ": " + cause

@@ -97,6 +97,10 @@ func (c *cluster) diagnose(ctx context.Context, p *policy.Policy) (*engine.Analy
 		sink, start := e.OpenLog(pod.ServerID, time.Now())
 		readPod(ctx, client, pod.ServerID, sink, start)
 	}
+	if e.ServesOwnCluster() {
+		c.readBackends(ctx, e)
+		c.readComponents(ctx, e)
+	}
 	return new(e.Analysis(time.Now())), nil
 }
 

@@ -51,6 +51,8 @@ func (e *Engine) advance(now time.Time) api.LogHealthReportStatus {
 	if !saved {
 		e.ledger.Expire(now.Add(-e.policy.Spec.Retention.Duration))
 	}
+	signals := e.advanceParts(&snapshot, timing)
+	snapshot.Repeating = e.ledger.Unrecognized.Repeating(e.windowEnd)
 	snapshot.Findings, snapshot.Undecided = e.ledger.Findings(), e.ledger.Undecided(e.windowEnd)
 	explain.EndSuperseded(snapshot.Findings)
 	explain.Sort(snapshot.Findings)
@@ -60,7 +62,24 @@ func (e *Engine) advance(now time.Time) api.LogHealthReportStatus {
 	}
 
 	e.verdicts = verdict.Judge(&snapshot, e.verdicts, now)
-	return e.status(&snapshot, now)
+	status := e.status(&snapshot, now)
+	status.Coverage = append(status.Coverage, signals...)
+	return status
+}
+
+// advanceParts has each part explain the findings, and returns the coverage of their signals.
+func (e *Engine) advanceParts(snapshot *verdict.Snapshot, timing coverage.Timing) (listed []api.SignalCoverage) {
+	findings := e.ledger.Findings()
+	snapshot.Signals = map[api.Signal]coverage.Assessment{}
+	for _, part := range e.parts() {
+		part.explain(findings, timing)
+		for _, signal := range part.signals(timing) {
+			if listed = append(listed, signal.Status()); !signal.NoSource {
+				snapshot.Signals[signal.Name] = signal.Assessment
+			}
+		}
+	}
+	return listed
 }
 
 // nextWindowEnd keeps the window from moving past lines that are still to be
@@ -105,6 +124,9 @@ func (e *Engine) advanceStates(timing coverage.Timing) {
 		if key, missing := e.judgeHeadcount(timing.Now); missing {
 			ongoing = append(ongoing, key)
 		}
+	}
+	for _, part := range e.parts() {
+		ongoing = append(ongoing, part.states(timing)...)
 	}
 	e.ledger.SetOngoing(ongoing)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,11 @@ func TestOneUnreadableServerIsUnknownAfterItsGrace(t *testing.T) {
 	}
 }
 
+// logConditions returns those that every live report has, all of which need the log.
+func logConditions() []catalog.Condition {
+	return slices.DeleteFunc(slices.Clone(catalog.Conditions), func(c catalog.Condition) bool { return c.Needs == nil || c.Type == api.RulesSatisfied })
+}
+
 func TestNothingIsTrueBeforeTheLogHasBeenRead(t *testing.T) {
 	c := newCluster(t, 0, api.LogHealthReportSpec{})
 	c.expect(api.ServersStable, "Unknown/NoMatchingPods")
@@ -61,7 +67,7 @@ func TestNothingIsTrueBeforeTheLogHasBeenRead(t *testing.T) {
 	c.syncPods()
 	c.interrupt(0, api.ReasonKubeletUnreachable)
 	c.wait(0)
-	for _, condition := range catalog.Conditions[:len(catalog.Conditions)-1] {
+	for _, condition := range logConditions() {
 		c.expect(condition.Type, "Unknown/KubeletUnreachable")
 	}
 }
@@ -78,7 +84,7 @@ func TestAWrongTargetIsUnknown(t *testing.T) {
 	} {
 		c := newCluster(t, 1, api.LogHealthReportSpec{})
 		spoil(c)
-		for _, condition := range catalog.Conditions[:len(catalog.Conditions)-1] {
+		for _, condition := range logConditions() {
 			c.expect(condition.Type, "Unknown/"+want)
 		}
 	}

@@ -49,6 +49,13 @@ type Engine struct {
 	present []*server
 	pods    podList
 
+	// provedTarget is the latest whose servers were proved to be the cluster's own.
+	provedTarget string
+	backends     backends
+	clients      clients
+	components   components
+	risks        risks
+
 	// windowEnd is the latest time at which no log was about to be read.
 	windowEnd time.Time
 	verdicts  verdict.Verdicts
@@ -60,11 +67,13 @@ type Engine struct {
 
 // New returns an Engine that has no evidence yet.
 func New(p *policy.Policy, options Options, now time.Time) *Engine {
-	return &Engine{
+	e := &Engine{
 		options: options, changed: make(chan struct{}, 1),
 		policy: p, ledger: ledger.New(p, options.Timeline),
 		servers: map[evidence.ServerID]*server{}, pods: podList{opened: now},
 	}
+	e.backends.engine, e.clients.engine, e.components.engine, e.risks.engine = e, e, e, e
+	return e
 }
 
 // Changed receives a value when evidence has come that may change a verdict.

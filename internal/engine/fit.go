@@ -43,7 +43,7 @@ func shrink(status *api.LogHealthReportStatus) int {
 	if i := leastFinding(status.Findings, func(f *api.Finding) bool { return f.Active == active && f.Hint != "" }); i >= 0 && !explain.Leads(status.Findings, i) {
 		f := &status.Findings[i]
 		before := encodedSize(f)
-		f.Evidence, f.Hint, f.Object, f.Episodes = "", "", api.ObjectReference{}, nil
+		f.Evidence, f.Hint, f.Object, f.Episodes, f.CausedBy = "", "", api.ObjectReference{}, nil, nil
 		return before - encodedSize(f)
 	}
 	saved := encodedSize(&status.Findings[least])

@@ -93,6 +93,9 @@ func (k *probeSink) Latencies(l evidence.Latencies) {
 		if !s.tracesOn() || !s.log.Connecting() && s.log.Failure == nil {
 			p.detector.Latencies(&l, s.count)
 		}
+		for _, part := range s.engine.parts() {
+			part.scraped(s, &l)
+		}
 		return true
 	})
 }

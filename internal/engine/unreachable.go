@@ -6,7 +6,6 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/coverage"
 	"loghealth.dev/loghealth/internal/evidence"
-	"loghealth.dev/loghealth/internal/ledger"
 )
 
 // apiSubject is the name of the Service through which a cluster's API is reached.
@@ -33,7 +32,7 @@ func (e *Engine) listUnreachable(now time.Time) {
 		Key: evidence.Key{Type: api.ServerUnreachable, Subject: apiSubject, Cause: latest.Cause}, Source: api.SourceLog,
 		Evidence: func() string { return latest.Message },
 	}
-	origin := ledger.Origin{Scope: e.policy.Scope()}
+	origin := e.origin()
 	if !e.unreachable {
 		e.unreachable, o.Time, o.Count = true, latest.Since, 1
 		e.ledger.List(&o, origin)

@@ -40,6 +40,8 @@ type Observation struct {
 	Doubt Doubt
 	// Object is the Service that was called, if the evidence names one.
 	Object api.ObjectReference
+	// CausedBy is set if the source of the event knows its root too.
+	CausedBy []api.Link
 	// Evidence describes the event with no text that a client or a webhook chose.
 	// It is a function because few of a finding's events need it.
 	Evidence func() string

@@ -21,6 +21,11 @@ type Pod struct {
 	// OneEtcdEndpoint is set if the command line gives etcd a single address.
 	OneEtcdEndpoint bool
 
+	// EtcdQuota is what an etcd's command line gives it, or zero if that does not tell.
+	EtcdQuota int64
+	// Static is set for the mirror of a pod that a kubelet runs from a file.
+	Static bool
+
 	// Started is when the latest container started, whether or not it still runs.
 	Started  time.Time
 	Restarts int32

@@ -23,6 +23,8 @@ type Readiness struct {
 	Took time.Duration
 	// Failing names the checks that fail.
 	Failing []string
+	// Chain is the server's certificate and those that sign it, up to the cluster's CA.
+	Chain []Certificate
 	// Err says why there was no answer, and Untrusted is set if the peer is not this cluster's API server.
 	Err       error
 	Untrusted bool
@@ -63,10 +65,30 @@ type Latencies struct {
 	FailedCalls map[string]int64
 	// FailedConversions counts the calls of any conversion webhook that failed.
 	FailedConversions int64
+	// SucceededCalls counts the admission calls that were answered with an allow, by webhook, and SucceededConversions any conversion.
+	SucceededCalls       map[string]int64
+	SucceededConversions int64
+	// FailedPolicies counts the checks of an admission policy that ended in an error, by policy.
+	FailedPolicies map[string]int64
+	// LostAuditEvents is by backend.
+	LostAuditEvents map[string]int64
+	// Rejected counts what priority and fairness refused, and Queued the waits in its queues, by priority level.
+	Rejected map[string]int64
+	Queued   map[string]Requests
+	// Storage is how things stand at Time, and is set for a baseline too.
+	Storage Storage
 	// UnavailableAPIServices is how things stand at Time, by name.
 	UnavailableAPIServices map[string]bool
 	Version                string
 	Err                    error
+}
+
+// Storage is how much etcd holds.
+type Storage struct {
+	// Bytes is the size of the largest database file, or zero if it is not known.
+	Bytes int64
+	// Objects counts them by resource. ObjectBytes is their average size, from 1.34 on.
+	Objects, ObjectBytes map[string]int64
 }
 
 // Requests counts the requests of an interval.

@@ -89,6 +89,9 @@ func (l *Ledger) list(o *evidence.Observation, origin Origin, counted bool) *ent
 	e.Unconfirmed = o.Doubt != evidence.NoDoubt && (e.Unconfirmed || paused)
 	// An event in doubt neither describes nor prolongs a problem that was real.
 	if counted || e.Unconfirmed || o.Doubt == evidence.NoDoubt {
+		if paused && !e.kind.IsState() { // what caused the last episode need not have caused this one
+			e.CausedBy = nil
+		}
 		if outdates(e, o, paused) {
 			l.describe(e, o)
 		}
@@ -126,6 +129,9 @@ func (l *Ledger) describe(e *entry, o *evidence.Observation) {
 		e.Evidence = strings.Clone(redact.Printable(o.Evidence(), api.MaxTextLength))
 		e.Object = o.Object
 		e.Object.Namespace, e.Object.Name = strings.Clone(o.Object.Namespace), strings.Clone(o.Object.Name)
+		if o.CausedBy != nil {
+			e.CausedBy = storable(o.CausedBy)
+		}
 		e.Hint = catalog.NextStep(&e.Finding).String()
 	}
 }
@@ -136,6 +142,16 @@ func (l *Ledger) SetOngoing(keys []evidence.Key) {
 		e.ongoing = slices.Contains(keys, key)
 		e.untargeted = e.untargeted && !e.ongoing
 	}
+}
+
+// Ongoing returns the states of some types that last, for a caller that cannot tell yet whether they still do.
+func (l *Ledger) Ongoing(types ...api.FindingType) (keys []evidence.Key) {
+	for key, e := range l.entries {
+		if e.ongoing && slices.Contains(types, key.Type) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Advance decides which findings are active in the window that ends at end.

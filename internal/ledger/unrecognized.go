@@ -49,3 +49,14 @@ func (u Unrecognized) Commonest() []api.UnrecognizedError {
 	}
 	return top
 }
+
+// Repeating returns the commonest error that has come often and has not stopped, or nil.
+func (u Unrecognized) Repeating(now time.Time) *api.UnrecognizedError {
+	const often, recently = 10, 2 * time.Minute
+	for _, group := range u.sorted() {
+		if group.Count >= often && now.Sub(group.LastSeen.Time) < recently {
+			return new(*group)
+		}
+	}
+	return nil
+}

@@ -15,13 +15,16 @@ import (
 // waitBeyondDeadline is what a restart takes beside the start itself: the shutdown, and two scrapes.
 const waitBeyondDeadline = 90 * time.Second
 
-// area judges one of the conditions that Healthy sums up.
+// area judges one of the catalog's conditions.
 func (j *judge) area(c *catalog.Condition) verdict {
-	if bad, found := j.worst(func(condition api.ConditionType) bool { return condition == c.Type }); found {
+	if bad, found := j.worstOf(c.Type); found {
 		return bad
 	}
 	good := verdict{status: metav1.ConditionTrue, reason: c.Reason, statement: c.Message}
-	covered := j.covered(c.Needs...)
+	covered := j.Signals[c.Signal]
+	if c.Needs != nil {
+		covered = j.covered(c.Needs...).Worse(covered)
+	}
 
 	switch c.Type {
 	case api.StartupComplete:
@@ -53,6 +56,10 @@ func (j *judge) area(c *catalog.Condition) verdict {
 		return good
 	}
 	return j.withoutEvidence(c.Type, covered)
+}
+
+func (j *judge) worstOf(condition api.ConditionType) (verdict, bool) {
+	return j.worst(func(c api.ConditionType) bool { return c == condition })
 }
 
 // worst returns the verdict of the worst active finding that accept selects.

@@ -2,6 +2,7 @@
 package verdict
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -28,6 +29,10 @@ type Snapshot struct {
 	Servers   []coverage.Server
 	// Pods says whether the set of servers is known. It is nil if they have no pods.
 	Pods *coverage.Assessment
+	// Signals has those beside the servers' own. One for which the target has no possible source is absent.
+	Signals map[api.Signal]coverage.Assessment
+	// Repeating is an unrecognized error that keeps coming, if there is one.
+	Repeating *api.UnrecognizedError
 	// AwaitingServers is set while too few are ready, but not for long enough to call one missing.
 	AwaitingServers bool
 }
@@ -74,21 +79,21 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 	}
 	for i := range catalog.Conditions {
 		c := &catalog.Conditions[i]
-		if !j.applies(c.Type) {
+		if !j.applies(c) {
 			continue
 		}
 		v := j.area(c)
 		j.next.Conditions = append(j.next.Conditions, j.condition(c.Type, v))
-		if healthy.status == metav1.ConditionTrue && j.isUndecided(v) {
+		if healthy.status == metav1.ConditionTrue && j.isUndecided(v) && c.Type != api.RiskFree {
 			healthy = verdict{metav1.ConditionUnknown, v.reason, v.statement, v.advice}
 		}
 	}
-	if bad, found := j.worst(func(api.ConditionType) bool { return true }); found {
+	if bad, found := j.worst(func(c api.ConditionType) bool { return c != api.RiskFree }); found {
 		healthy = bad
 	}
 	j.next.Conditions[0] = j.condition(api.Healthy, healthy)
-	j.next.Summary = redact.Printable(healthy.statement, maxMessageBytes)
-	if was := j.before(api.Healthy); was != nil && was.Message == j.next.Conditions[0].Message && previous.Summary != "" {
+	j.next.Summary = redact.Printable(j.summary(healthy), maxMessageBytes)
+	if was := j.before(api.Healthy); healthy.status != metav1.ConditionTrue && was != nil && was.Message == j.next.Conditions[0].Message && previous.Summary != "" {
 		j.next.Summary = previous.Summary // a verdict that still stands has its advice inside its statement
 	}
 	if j.Policy.Generation != 0 {
@@ -97,13 +102,33 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 	return j.next
 }
 
-// applies is false for a condition that has no possible source.
-func (j *judge) applies(condition api.ConditionType) bool {
-	if condition == api.ServersStable && j.Pods == nil { // a log can show crashes, but not their absence
-		_, crashing := j.worst(func(c api.ConditionType) bool { return c == condition })
-		return crashing
+// summary gives a risk or an unknown error only if there is nothing else to say.
+func (j *judge) summary(healthy verdict) string {
+	if healthy.status != metav1.ConditionTrue {
+		return healthy.statement
 	}
-	return condition != api.RulesSatisfied || len(j.Policy.Spec.Rules) > 0
+	if risk, found := j.worstOf(api.RiskFree); found {
+		return "nothing is failing, but " + risk.statement
+	}
+	if j.Repeating != nil {
+		return "no problem of a known kind, but an unrecognized error keeps coming from " + cmp.Or(j.Repeating.Location, "the API server")
+	}
+	return healthy.statement
+}
+
+// applies is false for a condition that has no possible source, unless a finding makes it False.
+func (j *judge) applies(c *catalog.Condition) bool {
+	if _, bad := j.worstOf(c.Type); bad {
+		return true
+	}
+	switch _, hasSignal := j.Signals[c.Signal]; {
+	case c.Type == api.ServersStable, c.Type == api.RiskFree: // a saved log can show crashes and risks, but not their absence
+		return j.Pods != nil
+	case c.Type == api.RulesSatisfied:
+		return len(j.Policy.Spec.Rules) > 0
+	default:
+		return hasSignal || c.Needs != nil
+	}
 }
 
 // isUndecided is false for an ordinary start, unless the log ends in it: nothing will then show how it went.

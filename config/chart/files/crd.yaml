@@ -76,6 +76,15 @@ spec:
               spec says which API servers to watch and how to judge them. An empty spec
               watches a kubeadm cluster.
             properties:
+              etcdQuota:
+                description: |-
+                  etcdQuota is etcd's --quota-backend-bytes, such as 8Gi. It is needed only
+                  where it cannot be read from etcd's pod.
+                maxLength: 16
+                type: string
+                x-kubernetes-validations:
+                - message: etcdQuota must be a size, such as 8Gi
+                  rule: self.matches('^[1-9][0-9]{0,12}([.][0-9]+)?(k|M|G|T|Ki|Mi|Gi|Ti)?$')
               mute:
                 description: mute selects findings that are still listed and counted,
                   but change no condition.
@@ -115,6 +124,22 @@ spec:
                       - Panic
                       - EncryptionFailed
                       - RuleMatched
+                      - AdmissionPolicyFailing
+                      - RequestsThrottled
+                      - KubeletUnreachable
+                      - IssuerUnavailable
+                      - ObjectUndecodable
+                      - ObjectTooLarge
+                      - AuditEventsLost
+                      - ClockSkew
+                      - CertificateRejected
+                      - ServiceAddressInvalid
+                      - WatchersClosed
+                      - WebhookUnavailable
+                      - ControllerDown
+                      - EtcdNearQuota
+                      - CertificateExpiring
+                      - WebhookCanDeadlock
                       maxLength: 63
                       type: string
                   type: object
@@ -340,6 +365,17 @@ spec:
                       - RequestTimeout
                       - Panic
                       - EncryptionFailed
+                      - AdmissionPolicyFailing
+                      - RequestsThrottled
+                      - KubeletUnreachable
+                      - IssuerUnavailable
+                      - ObjectUndecodable
+                      - ObjectTooLarge
+                      - AuditEventsLost
+                      - ClockSkew
+                      - CertificateRejected
+                      - ServiceAddressInvalid
+                      - WatchersClosed
                       maxLength: 63
                       type: string
                   required:
@@ -461,8 +497,9 @@ spec:
                       maxLength: 1024
                       type: string
                     signal:
-                      description: signal is Pods, APIServerLog, Readiness or Metrics.
-                        Later releases may add signals.
+                      description: |-
+                        signal is Pods, APIServerLog, Readiness, Metrics, Objects, EtcdLog or
+                        Controllers. Later releases may add signals.
                       maxLength: 63
                       type: string
                     state:
@@ -495,6 +532,49 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    causedBy:
+                      description: |-
+                        causedBy leads from the symptom to its root, by links that were observed.
+                        The last one words the summary and the hint.
+                      items:
+                        description: Link is one step from a symptom toward its root.
+                        properties:
+                          container:
+                            description: container is the one that is meant, of a
+                              pod.
+                            maxLength: 63
+                            type: string
+                          kind:
+                            description: kind is that of the object, such as Service
+                              or Pod.
+                            maxLength: 63
+                            type: string
+                          message:
+                            description: message gives a detail, such as an image
+                              or a resource.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: name is the object's name.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: namespace holds the object.
+                            maxLength: 253
+                            type: string
+                          reason:
+                            description: reason is what this object does, or what
+                              is wrong with it. Later releases may add reasons.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - reason
+                        type: object
+                      maxItems: 6
+                      type: array
+                      x-kubernetes-list-type: atomic
                     count:
                       description: count is the number of events since firstSeen.
                       format: int64
@@ -573,8 +653,8 @@ spec:
                           maxLength: 63
                           type: string
                         kind:
-                          description: kind is Service or Pod. Later releases may
-                            add kinds.
+                          description: kind is that of the object, such as Service
+                            or Pod.
                           maxLength: 63
                           type: string
                         name:
@@ -590,8 +670,8 @@ spec:
                       - name
                       type: object
                     source:
-                      description: 'source is where the evidence came from: Log, Probe
-                        or Pod.'
+                      description: 'source is where the evidence came from: Log, Probe,
+                        Pod, Objects or Audit.'
                       maxLength: 63
                       type: string
                     subject:

@@ -2,8 +2,10 @@ package objects
 
 import (
 	"net"
+	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +16,7 @@ import (
 
 var (
 	// commandFlag also finds a flag inside a shell script.
-	commandFlag = regexp.MustCompile(`(?:^|\s)--?(v|vmodule|secure-port|etcd-servers)[= ]["']?([^\s"']+)`)
+	commandFlag = regexp.MustCompile(`(?:^|\s)--?(v|vmodule|secure-port|etcd-servers|quota-backend-bytes|config-file)[= ]["']?([^\s"']+)`)
 	// apiServerName does not match a sidecar such as kube-apiserver-healthcheck.
 	apiServerName = regexp.MustCompile(`(?:^|[\s/])kube-apiserver(?:-(?:amd64|arm64|ppc64le|s390x))?(?:$|[\s:@])|--etcd-servers`)
 	imageVersion  = regexp.MustCompile(`(?:apiserver|kubernetes|hyperkube)[^:/]*:(v1\.\d+\.\d+[-\w.]{0,40})`)
@@ -28,6 +30,7 @@ func NewPod(pod *corev1.Pod, container string) evidence.Pod {
 	p := evidence.Pod{
 		ServerID: evidence.ServerID{Namespace: pod.Namespace, Name: pod.Name, Container: container}, Node: pod.Spec.NodeName,
 		Created: pod.CreationTimestamp.Time, Deleting: pod.DeletionTimestamp != nil,
+		Static:   pod.Annotations[corev1.MirrorPodAnnotationKey] != "",
 		Finished: pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded,
 	}
 	if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == container }); i >= 0 {
@@ -64,9 +67,29 @@ func readSpec(p *evidence.Pod, container *corev1.Container, ip string) {
 	}
 	p.TracesOn = evidence.FlagLogsTraces("v", flags["v"]) || evidence.FlagLogsTraces("vmodule", flags["vmodule"])
 	p.OneEtcdEndpoint = strings.Count(flags["etcd-servers"], "://") == 1
+	p.EtcdQuota = etcdQuota(container, flags)
 	if port := flags["secure-port"]; net.ParseIP(ip) != nil && strings.Trim(port, "0123456789") == "" {
 		p.Address = net.JoinHostPort(ip, port)
 	}
+}
+
+// etcdQuota gives etcd's default only where no file, variable or wrapper could have set another.
+func etcdQuota(container *corev1.Container, flags map[string]string) int64 {
+	const byDefault = 2 << 30
+	given, isSet := flags["quota-backend-bytes"]
+	for _, variable := range container.Env {
+		if variable.Name == "ETCD_QUOTA_BACKEND_BYTES" || variable.Name == "ETCD_CONFIG_FILE" {
+			given, isSet = variable.Value, true
+		}
+	}
+	quota, _ := strconv.ParseInt(given, 10, 64) // what is no number tells nothing
+	switch {
+	case flags["config-file"] != "":
+		return 0
+	case given == "0", !isSet && len(container.EnvFrom) == 0 && len(container.Command) > 0 && path.Base(container.Command[0]) == "etcd":
+		return byDefault
+	}
+	return max(quota, 0)
 }
 
 func readStatus(p *evidence.Pod, status *corev1.ContainerStatus) {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 
 	"k8s.io/client-go/rest"
+
+	"loghealth.dev/loghealth/internal/evidence"
 )
 
 // serverName is in the certificate of every API server of a cluster, and in no other that its CA signs.
@@ -42,4 +44,14 @@ func (refusal) RoundTrip(*http.Request) (*http.Response, error) { return nil, er
 // cannot change. A certificate that has merely expired may be renewed.
 func isUntrusted(err error) bool {
 	return errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.HostnameError))
+}
+
+func chainOf(response *http.Response) (chain []evidence.Certificate) {
+	if response.TLS == nil || len(response.TLS.VerifiedChains) == 0 {
+		return nil
+	}
+	for _, certificate := range response.TLS.VerifiedChains[0] {
+		chain = append(chain, evidence.Certificate{NotBefore: certificate.NotBefore, NotAfter: certificate.NotAfter})
+	}
+	return chain
 }

@@ -104,32 +104,34 @@ func (p Prober) scrapeWhenReady(ctx context.Context, ready <-chan struct{}) {
 
 func (p Prober) readyz(ctx context.Context) evidence.Readiness {
 	var failing []string
+	var chain []evidence.Certificate
 	asked := time.Now()
 	// etcd-readiness repeats the check etcd, and would double the wait for a frozen one.
-	err := p.get(ctx, "/readyz?verbose&exclude=etcd-readiness", readyzTimeout, func(status int, body io.Reader) error {
-		lines := bufio.NewScanner(io.LimitReader(body, maxReadyzBytes))
+	err := p.get(ctx, "/readyz?verbose&exclude=etcd-readiness", readyzTimeout, func(response *http.Response) error {
+		chain = chainOf(response)
+		lines := bufio.NewScanner(io.LimitReader(response.Body, maxReadyzBytes))
 		for lines.Scan() {
 			if check, failed := strings.CutPrefix(lines.Text(), "[-]"); failed {
 				name, _, _ := strings.Cut(check, " ")
 				failing = append(failing, redact.Printable(name, 100))
 			}
 		}
-		if status != http.StatusOK && (status != http.StatusInternalServerError || failing == nil) {
+		if status := response.StatusCode; status != http.StatusOK && (status != http.StatusInternalServerError || failing == nil) {
 			return statusError(status)
 		}
 		return lines.Err()
 	})
-	return evidence.Readiness{Time: time.Now(), Took: time.Since(asked), Failing: failing, Err: err, Untrusted: isUntrusted(err)}
+	return evidence.Readiness{Time: time.Now(), Took: time.Since(asked), Failing: failing, Chain: chain, Err: err, Untrusted: isUntrusted(err)}
 }
 
 // scrape returns what the histograms gained since before, and the snapshot to compare the next with.
 func (p Prober) scrape(ctx context.Context, before *snapshot) (evidence.Latencies, *snapshot) {
 	var now *snapshot
-	err := p.get(ctx, "/metrics", scrapeTimeout, func(status int, body io.Reader) (err error) {
-		if status != http.StatusOK {
-			return statusError(status)
+	err := p.get(ctx, "/metrics", scrapeTimeout, func(response *http.Response) (err error) {
+		if response.StatusCode != http.StatusOK {
+			return statusError(response.StatusCode)
 		}
-		now, err = readSnapshot(body, p.Slow, time.Now())
+		now, err = readSnapshot(response.Body, p.Slow, time.Now())
 		return err
 	})
 	if err != nil {
@@ -139,7 +141,7 @@ func (p Prober) scrape(ctx context.Context, before *snapshot) (evidence.Latencie
 }
 
 // get words its errors without the parts that vary, since they go into a condition's message.
-func (p Prober) get(ctx context.Context, path string, timeout time.Duration, read func(status int, body io.Reader) error) error {
+func (p Prober) get(ctx context.Context, path string, timeout time.Duration, read func(*http.Response) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := p.exchange(ctx, path, read)
@@ -158,7 +160,7 @@ func (p Prober) get(ctx context.Context, path string, timeout time.Duration, rea
 	return fmt.Errorf("%s at %s: %w", path, p.Address, err)
 }
 
-func (p Prober) exchange(ctx context.Context, path string, read func(status int, body io.Reader) error) error {
+func (p Prober) exchange(ctx context.Context, path string, read func(*http.Response) error) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+p.Address+path, http.NoBody)
 	if err != nil {
 		return err
@@ -169,7 +171,7 @@ func (p Prober) exchange(ctx context.Context, path string, read func(status int,
 		return err
 	}
 	defer response.Body.Close()
-	return read(response.StatusCode, response.Body)
+	return read(response)
 }
 
 func statusError(status int) error { return fmt.Errorf("%d %s", status, http.StatusText(status)) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,12 +25,21 @@ const (
 	failOpenFamily   = "apiserver_admission_webhook_fail_open_count"
 	conversionFamily = "apiserver_conversion_webhook_request_total"
 	apiServiceFamily = "aggregator_unavailable_apiservice"
+	callFamily       = "apiserver_admission_webhook_request_total"
+	policyFamily     = "apiserver_validating_admission_policy_check_total"
+	auditFamily      = "apiserver_audit_error_total"
+	throttleFamily   = "apiserver_flowcontrol_rejected_requests_total"
+	queueFamily      = "apiserver_flowcontrol_request_wait_duration_seconds"
 	startFamily      = "process_start_time_seconds"
 	buildFamily      = "kubernetes_build_info"
 
 	// longRead is more than the large lists of a healthy cluster take.
 	longRead = 30 * time.Second
 )
+
+var plainFamilies = slices.Concat(storageFamilies, []string{
+	rejectionFamily, failOpenFamily, conversionFamily, apiServiceFamily, callFamily, policyFamily, auditFamily, throttleFamily, startFamily, buildFamily,
+})
 
 var errNoHistogram = errors.New("the response has no " + etcdFamily)
 
@@ -41,19 +51,23 @@ type snapshot struct {
 
 func readSnapshot(body io.Reader, slow time.Duration, at time.Time) (*snapshot, error) {
 	bounds := []time.Duration{slow, evidence.FairTime, max(slow, evidence.StalledAfter)}
-	f, err := parseNeeded(body, []string{rejectionFamily, failOpenFamily, conversionFamily, apiServiceFamily, startFamily, buildFamily},
-		[]histogram{{etcdFamily, bounds}, {webhookFamily, bounds}, {authorizerFamily, bounds}, {requestFamily, []time.Duration{longRead}}})
+	f, err := parseNeeded(body, plainFamilies,
+		[]histogram{{etcdFamily, bounds}, {webhookFamily, bounds}, {authorizerFamily, bounds}, {queueFamily, bounds}, {requestFamily, []time.Duration{longRead}}})
 	if err != nil {
 		return nil, err
 	}
 	s := &snapshot{Latencies: evidence.Latencies{
 		Time: at, Etcd: f.requests(etcdFamily, slow, etcdSubject), Webhooks: f.requests(webhookFamily, slow, nameLabel),
-		FailedCalls: f.sum(failOpenFamily, nameLabel),
+		FailedCalls: f.sum(failOpenFamily, nameLabel), SucceededCalls: f.sum(callFamily, where("code", "200", nameLabel)),
+		FailedPolicies: f.sum(policyFamily, failedPolicy), LostAuditEvents: f.sum(auditFamily, named("plugin")),
+		Rejected: f.sum(throttleFamily, named("priority_level")), Queued: f.requests(queueFamily, slow, named("priority_level")),
+		Storage: f.storage(),
 	}}
 	for name, rejected := range f.sum(rejectionFamily, where("error_type", "calling_webhook_error", nameLabel)) {
 		s.FailedCalls[name] += rejected
 	}
-	s.FailedConversions = f.sum(conversionFamily, func(series *dto.Metric) string { return label(series, "result") })["failure"]
+	conversions := f.sum(conversionFamily, named("result"))
+	s.FailedConversions, s.SucceededConversions = conversions["failure"], conversions["success"]
 	s.UnavailableAPIServices = map[string]bool{}
 	for name, unavailable := range f.sum(apiServiceFamily, nameLabel) {
 		if unavailable > 0 {
@@ -96,11 +110,23 @@ func etcdSubject(series *dto.Metric) string {
 	return resource
 }
 
-func nameLabel(series *dto.Metric) string {
-	if name := label(series, "name"); redact.IsName(name) {
-		return name
+var nameLabel = named("name")
+
+// named goes by a label whose value is safe to store.
+func named(name string) subject {
+	return func(series *dto.Metric) string {
+		if value := label(series, name); redact.IsName(value) {
+			return value
+		}
+		return ""
 	}
-	return ""
+}
+
+func failedPolicy(series *dto.Metric) string {
+	if failure := label(series, "error_type"); failure == "" || failure == "no_error" {
+		return ""
+	}
+	return named("policy")(series)
 }
 
 // readSubject leaves out writes, which a client can draw out by sending slowly, and subresources such as a pod's log.
@@ -114,7 +140,7 @@ func readSubject(series *dto.Metric) string {
 // since returns the increase over an earlier snapshot. Where the two cannot be
 // compared, s is a baseline: a server's whole history is not an incident.
 func (s *snapshot) since(before *snapshot) evidence.Latencies {
-	baseline := evidence.Latencies{Time: s.Time, Version: s.Version}
+	baseline := evidence.Latencies{Time: s.Time, Version: s.Version, Storage: s.Storage}
 	if before == nil || math.Abs(before.processStart-s.processStart) > 1 {
 		return baseline
 	}
@@ -138,6 +164,9 @@ func (s *snapshot) since(before *snapshot) evidence.Latencies {
 		Authorizers: increase(s.Authorizers, before.Authorizers, less),
 		LongReads:   increase(s.LongReads, before.LongReads, lessCount), FailedCalls: increase(s.FailedCalls, before.FailedCalls, lessCount),
 		FailedConversions: lessCount(s.FailedConversions, before.FailedConversions), UnavailableAPIServices: s.UnavailableAPIServices,
+		SucceededCalls: increase(s.SucceededCalls, before.SucceededCalls, lessCount), SucceededConversions: lessCount(s.SucceededConversions, before.SucceededConversions),
+		FailedPolicies: increase(s.FailedPolicies, before.FailedPolicies, lessCount), LostAuditEvents: increase(s.LostAuditEvents, before.LostAuditEvents, lessCount),
+		Rejected: increase(s.Rejected, before.Rejected, lessCount), Queued: increase(s.Queued, before.Queued, less), Storage: s.Storage,
 	}
 	if reset {
 		return baseline

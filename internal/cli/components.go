@@ -1,0 +1,9 @@
+package cli
+
+import (
+	"context"
+
+	"loghealth.dev/loghealth/internal/engine"
+)
+
+func (*cluster) readComponents(context.Context, *engine.Engine) {}
