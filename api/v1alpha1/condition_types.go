@@ -61,6 +61,7 @@ const (
 	ReasonLogGap               Reason = "LogGap"
 	ReasonLogBehind            Reason = "LogBehind"
 	ReasonUnconfirmed          Reason = "Unconfirmed"
+	ReasonPossiblyImitated     Reason = "PossiblyImitated"
 	ReasonNotReady             Reason = "NotReady"
 	ReasonProbeFailing         Reason = "ProbeFailing"
 	ReasonNoStartInLog         Reason = "NoStartInLog"

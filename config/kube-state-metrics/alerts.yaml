@@ -21,7 +21,7 @@ spec:
 
         - alert: LogHealthConditionUnknown
           expr: |
-            max without (instance, pod, type) (kube_loghealthreport_status_condition{status="Unknown"}) == 1
+            max without (instance, pod, type) (kube_loghealthreport_status_condition{status="Unknown", reason!="PossiblyImitated"}) == 1
           for: 10m
           labels:
             severity: warning

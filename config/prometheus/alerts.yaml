@@ -222,9 +222,9 @@ spec:
     - name: loghealth-monitor
       rules:
         - alert: LogHealthBlind
-          # The range bridges the moments in which a retry changes the reason.
+          # The range bridges the moments in which a retry changes the reason. Any client can cause PossiblyImitated.
           expr: |
-            max without (instance, pod, type, status) (max_over_time(loghealth_condition{job="loghealth", status="Unknown", reason!~"APIServerUnreachable|InvalidSpec"}[2m]))
+            max without (instance, pod, type, status) (max_over_time(loghealth_condition{job="loghealth", status="Unknown", reason!~"APIServerUnreachable|InvalidSpec|PossiblyImitated"}[2m]))
           for: 10m
           labels:
             severity: warning

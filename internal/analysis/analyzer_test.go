@@ -308,3 +308,17 @@ func BenchmarkAnalyzer(b *testing.B) {
 		run(c.name, c.wrap(stampLines(strings.Repeat(text, 10))))
 	}
 }
+
+func TestARealFaultCastsNoDoubtOnItself(t *testing.T) {
+	for _, pattern := range []string{"*-apiservice-down.log", "*-conversion-webhook.log", "*-etcd-nospace.log", "*-webhooks.log"} {
+		names, _ := filepath.Glob(filepath.Join("testdata", "recorded*", pattern))
+		if len(names) == 0 {
+			t.Fatalf("no file matches %s", pattern)
+		}
+		for _, name := range names {
+			if worst := analyzeLog(t, testLogs(t, strings.TrimPrefix(name, "testdata/"))).Status.Findings[0]; worst.Unconfirmed {
+				t.Errorf("%s: the worst finding is %+v", name, worst)
+			}
+		}
+	}
+}

@@ -115,6 +115,7 @@ func (s *server) advance(timing coverage.Timing) []evidence.Key {
 	covered := s.coverage(timing)
 	stream := covered.Stream()
 	if s.pod != nil {
+		s.ended(s.pod.LastExit.Finished)
 		s.instance.JudgeExit(s.pod, stream.Level == coverage.Pending && stream.Reason != api.ReasonNotRunning, s.countOnNode)
 	}
 	if !s.hasStarts() {

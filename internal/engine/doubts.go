@@ -12,7 +12,10 @@ func (e *Engine) Wrote(refusedForSpace bool, now time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, s := range e.present {
-		s.doubts.Wrote(refusedForSpace, now)
+		// The etcd of a server that is not proved to be ours may be full all the same.
+		if refusedForSpace || s.probe.EverAnswered() {
+			s.doubts.Wrote(refusedForSpace, now)
+		}
 	}
 }
 
@@ -36,7 +39,7 @@ func (s *server) weigh(o *evidence.Observation) {
 // resolveDoubts counts the events that have been borne out by now.
 func (s *server) resolveDoubts(now time.Time) {
 	probedSince := s.probe.Opened
-	if s.engine.policy.Spec.Probe != api.ProbeAuto || s.probe.sink == nil || s.probe.Readiness.Untrusted {
+	if s.engine.policy.Spec.Probe != api.ProbeAuto || s.probe.sink == nil || s.probe.Readiness.Err != nil && !s.probe.EverAnswered() {
 		probedSince = now.Add(time.Second)
 		if s.pod != nil && !s.pod.Ready && !s.pod.Stopped && s.instance.Phase() == evidence.PhaseRunning && s.instance.State == api.StartupStateComplete {
 			s.doubts.PodUnready(now)
@@ -50,4 +53,15 @@ func (s *server) resolveDoubts(now time.Time) {
 	for _, event := range unchecked {
 		s.ledger.LeaveUnchecked(event.Key, event.Time)
 	}
+}
+
+// awaitingSeconds returns those of the events that a restarted operator could no longer check.
+func (e *Engine) awaitingSeconds() map[evidence.Key][]int64 {
+	seconds := map[evidence.Key][]int64{}
+	for _, s := range e.present {
+		for event := range s.doubts.Awaiting {
+			seconds[event.Key] = append(seconds[event.Key], event.Time.Unix())
+		}
+	}
+	return seconds
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -49,10 +50,10 @@ func TestWhatAClientCanCauseCountsOnlyIfOtherEvidenceAgrees(t *testing.T) {
 		readiness evidence.Readiness
 		latencies evidence.Latencies
 	}{
-		"a deadline for etcd, and a failed check":  {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{Failing: []string{"etcd"}}, evidence.Latencies{}},
-		"a deadline for etcd, and overdue calls":   {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{}, evidence.Latencies{Etcd: map[string]evidence.Requests{"pods": {Total: 9, Slow: 6, Overdue: 6}}}},
-		"a short deadline for a webhook":           {[]string{hurriedWebhookLine("a.example.com")}, api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{Webhooks: overdue}},
-		"a request that timed out, and long reads": {[]string{timeoutLine}, api.RequestTimeout, evidence.Readiness{}, evidence.Latencies{LongReads: map[string]int64{"nodes": 6}}},
+		"a deadline for etcd, and a failed check":    {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{Failing: []string{"etcd"}}, evidence.Latencies{}},
+		"a deadline for etcd, and overdue calls":     {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{}, evidence.Latencies{Etcd: map[string]evidence.Requests{"pods": {Total: 9, Slow: 6, Overdue: 6}}}},
+		"a short deadline for a webhook":             {[]string{hurriedWebhookLine("a.example.com")}, api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{Webhooks: overdue}},
+		"a request that timed out, and a slow check": {[]string{timeoutLine}, api.RequestTimeout, evidence.Readiness{Took: 2 * time.Second}, evidence.Latencies{}},
 		"a failed call after an outsider's text": {
 			[]string{echoLine, webhookLine("closed", "a.example.com", "EOF")},
 			api.WebhookFailedClosed,
@@ -80,7 +81,7 @@ func TestWhatAClientCanCauseCountsOnlyIfOtherEvidenceAgrees(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newMeasuredCluster(t, api.LogHealthReportSpec{})
-			healthy := evidence.Latencies{Webhooks: map[string]evidence.Requests{"a.example.com": {Total: 6}, "b.example.com": {Total: 600, Slow: 6, Overdue: 6}}}
+			healthy := evidence.Latencies{Webhooks: map[string]evidence.Requests{"a.example.com": {Total: 3000, Slow: 1, Overdue: 1}, "b.example.com": {Total: 600, Slow: 6, Overdue: 6}}}
 			c.logWhileProbed(10*time.Minute, evidence.Readiness{}, healthy, test.lines...)
 			if got := c.condition(api.Healthy); got.Status != "True" || got.LastTransitionTime.After(start) {
 				t.Fatalf("with a healthy server, Healthy is %+v", got)
@@ -125,7 +126,7 @@ func TestWithNoProbeADoubtfulProblemIsUnknownUntilThePodAgrees(t *testing.T) {
 
 func TestAProbeThatNeverAnswersClearsNothing(t *testing.T) {
 	c := newCluster(t, 1, api.LogHealthReportSpec{})
-	for range 30 {
+	for range 2 {
 		c.log(0, hurriedWebhookLine("a.example.com"))
 		c.readyz(evidence.Readiness{Err: errors.New("no route")})
 	}
@@ -188,8 +189,87 @@ func TestABlipOfEtcdIsOneSecond(t *testing.T) {
 func TestAPanicAfterAnOutsidersTextIsNeitherBelievedNorDenied(t *testing.T) {
 	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
 	c.log(0, echoLine, "runtime.go Observed a panic: boom\ngoroutine 1 [running]:")
-	c.expect(api.Healthy, "Unknown/Unconfirmed")
+	c.expect(api.Healthy, "Unknown/PossiblyImitated")
 	c.wait(time.Second)
 	c.log(0, "runtime.go Observed a panic: boom\ngoroutine 1 [running]:")
 	c.expect(api.Healthy, "False/Panic")
+}
+
+func TestWhatNoProbeCanRefuteIsNeverCleared(t *testing.T) {
+	const missingKey = `cacher.go cacher (secrets): unexpected ListAndWatch error: failed to list *core.Secret: ` +
+		`unable to transform key "/registry/secrets/a/b": no matching prefix found; reinitializing...`
+	flood := []string{timeoutLine}
+	for i := range 300 {
+		flood = append(flood, strings.Replace(timeoutLine, "nodes", fmt.Sprint("made-up-", i), 1))
+	}
+	for name, test := range map[string]struct {
+		lines     []string
+		latencies evidence.Latencies
+	}{
+		"a missing key after raw text":       {lines: []string{echoLine, missingKey}},
+		"timeouts beside long reads":         {[]string{timeoutLine}, evidence.Latencies{LongReads: map[string]int64{"nodes": 6}}},
+		"more timeouts than can be followed": {lines: flood},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+			c.logWhileProbed(2*time.Minute, evidence.Readiness{}, test.latencies, test.lines...)
+			c.expect(api.Healthy, "Unknown/PossiblyImitated")
+		})
+	}
+}
+
+func TestHurriedCallsHideNoRealFailureAndConfirmNoImitatedOne(t *testing.T) {
+	for failed, want := range map[int64]string{12: "False/WebhookFailedClosed", 7: "True"} {
+		c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+		c.logWhileProbed(time.Minute, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": failed}},
+			echoLine, hurriedWebhookLine("a.example.com"), webhookLine("closed", "a.example.com", "connection refused"))
+		c.expect(api.WebhooksHealthy, want)
+	}
+}
+
+func TestOneSlowCheckConfirmsNothing(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	for _, took := range []time.Duration{0, 1100 * time.Millisecond, 0, 600 * time.Millisecond} {
+		c.logEachSecond(0, 5, timeoutLine)
+		c.probe().Readiness(evidence.Readiness{Time: c.now, Took: took})
+	}
+	c.scrape(etcdRequests(map[string]evidence.Requests{"pods": {Total: 50000, Slow: 5}}))
+	c.expect(api.Healthy, "True")
+}
+
+func TestTheServersOwnFailedCallConfirmsOthers(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{Probe: api.ProbeDisabled})
+	c.logEachSecond(0, 5, etcdTimeoutLine)
+	c.log(0, "controller.go unable to sync kubernetes service: etcdserver: request timed out")
+	c.expect(api.EtcdHealthy, "False/EtcdError")
+}
+
+func TestOurWriteSaysNothingOfAHostedServersEtcd(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	c.readyz(evidence.Readiness{Err: errors.New("x509"), Untrusted: true})
+	c.engine.Wrote(false, c.now.Add(time.Second))
+	c.log(0, echoLine, etcdFullLine)
+	c.expect(api.EtcdHealthy, "Unknown/Unconfirmed")
+}
+
+func TestEventsThatAwaitAScrapeAreNotClearedByARestart(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	c.logEachSecond(0, 3, hurriedWebhookLine("a.example.com"))
+	stored := c.stored()
+	if err := c.restartOperator(&stored); err != nil {
+		t.Fatal(err)
+	}
+	c.syncPods()
+	c.connect()
+	c.logWhileProbed(time.Minute, evidence.Readiness{}, evidence.Latencies{})
+	c.expect(api.WebhooksHealthy, "Unknown")
+}
+
+func TestAScrapeDuringABlipOfTheLogIsCountedLater(t *testing.T) {
+	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+	c.interrupt(0, api.ReasonKubeletUnreachable)
+	c.probe().Latencies(evidence.Latencies{Time: c.now, Interval: 30 * time.Second, Etcd: map[string]evidence.Requests{"pods": {Total: 100, Slow: 65}}})
+	c.connect()
+	c.scrape(etcdRequests(nil))
+	c.expectFindings("EtcdSlow pods x65")
 }

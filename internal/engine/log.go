@@ -19,6 +19,11 @@ type serverLog struct {
 	// news is set by a record that may change a verdict.
 	news bool
 
+	// endedAt is the time of the last line before the stream last ended, and resumedAt that of the first after.
+	endedAt, resumedAt time.Time
+	// fatal is an error that may have been imitated.
+	fatal *evidence.Event
+
 	// wasRead is set while the log is read, or briefly interrupted.
 	wasRead bool
 	// begun is set once it is known where the log begins.
@@ -74,6 +79,12 @@ func (k *logSink) Commit(batch evidence.LogBatch) {
 		log.received, log.resume, log.news = batch.Received, batch.Resume, false
 		if len(batch.Records) > 0 {
 			s.noteBeginning(s.local(batch.Records[0].Time))
+		}
+		if log.Ended && batch.Counts.Lines > 0 {
+			log.endedAt, log.resumedAt = s.instance.Run.Latest, batch.Received.Add(log.ClockOffset)
+			if len(batch.Records) > 0 {
+				log.resumedAt = batch.Records[0].Time
+			}
 		}
 		log.Ended = log.Ended && batch.Counts.Lines == 0
 		log.truncated += batch.Counts.Truncated

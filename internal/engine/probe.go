@@ -10,6 +10,8 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 )
 
+const maxUncounted = 10
+
 // serverProbe is what the probe has seen of one process.
 type serverProbe struct {
 	coverage.Probe
@@ -17,6 +19,8 @@ type serverProbe struct {
 	sink     *probeSink
 	detector metrics.Detector
 	version  string
+	// uncounted holds the scrapes that came while the log was not read.
+	uncounted []evidence.Latencies
 }
 
 // OpenProbe returns the sink for a new probe of a server. Any earlier one is closed, and what it saw is forgotten.
@@ -74,8 +78,12 @@ func (k *probeSink) Readiness(r evidence.Readiness) {
 			p.detector.Answered(r.Took, s.engine.policy.Detection.SlowThreshold)
 		}
 		// With its log unread, the answer may be the next process's.
-		if r.Err == nil && !r.InTransition() && !s.log.Connecting() && s.log.Failure == nil {
-			s.instance.CancelShutdown(r.Time.Add(s.log.ClockOffset - r.Took))
+		switch asked := r.Time.Add(s.log.ClockOffset - r.Took); {
+		case r.Err != nil || s.log.Connecting() || s.log.Failure != nil:
+		case !r.InTransition():
+			s.instance.CancelShutdown(asked)
+		case r.Stopping() && s.instance.Phase() == evidence.PhaseRunning:
+			s.apply(&evidence.Event{Kind: evidence.BeganShutdown, Time: asked})
 		}
 		p.detector.EtcdCheck(p.EtcdFailing(), r.Time, s.count)
 		return !wasReady || !r.Ready()
@@ -89,9 +97,13 @@ func (k *probeSink) Latencies(l evidence.Latencies) {
 		p.version = cmp.Or(l.Version, p.version)
 		s.doubts.Latencies(&l)
 		s.resolveDoubts(l.Time)
-		// The traces of these calls are still to be read, and will count them.
+		// While the traces of these calls are still to be read, there is no telling which of them those will count.
+		p.uncounted = append(p.uncounted[max(len(p.uncounted)-maxUncounted, 0):], l)
 		if !s.tracesOn() || !s.log.Connecting() && s.log.Failure == nil {
-			p.detector.Latencies(&l, s.count)
+			for i := range p.uncounted {
+				p.detector.Latencies(&p.uncounted[i], s.count)
+			}
+			p.uncounted = nil
 		}
 		return true
 	})

@@ -138,6 +138,7 @@ func TestAFailingReadyzWithholdsTheAllClearEvenWithTracesOn(t *testing.T) {
 	c.readyz(evidence.Readiness{})
 	twice(evidence.Readiness{Failing: []string{"shutdown"}})
 	c.expect(api.Healthy, "True")
+	c.readyz(evidence.Readiness{})
 	twice(evidence.Readiness{Err: errors.New("it hangs")})
 	c.expect(api.EtcdHealthy, "Unknown/ProbeFailing")
 }

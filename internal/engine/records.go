@@ -54,9 +54,20 @@ func (s *server) date(at *time.Time) bool {
 
 func (k *detectorSink) Apply(event *evidence.Event) {
 	s := (*server)(k)
-	if event.Doubt == evidence.Imitable && s.instance.State == api.StartupStateComplete && s.instance.Phase() != evidence.PhaseStopping {
-		return // if the process does end, its pod will say so
+	switch {
+	case !s.believes(event):
+		s.setAside(event)
+	case event.Kind == evidence.FailedOwnCall:
+		s.doubts.OwnCallFailed(s.local(event.Time))
+	default:
+		if event.Kind.IsOpening() {
+			s.ended(s.log.endedAt)
+		}
+		s.apply(event)
 	}
+}
+
+func (s *server) apply(event *evidence.Event) {
 	starts := s.instance.Starts
 	s.instance.Apply(event, func(o *evidence.Observation) {
 		if s.date(&o.Time) {

@@ -66,6 +66,9 @@ func (s *server) depart(untargeted bool, now time.Time) {
 
 // catchUp follows the pod to a container that the log has shown no start of.
 func (s *server) catchUp() {
+	if s.pod != nil {
+		s.ended(s.pod.LastExit.Finished)
+	}
 	if s.instance.CatchUp() {
 		s.detector.Restarted()
 	}

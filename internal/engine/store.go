@@ -40,8 +40,11 @@ func (e *Engine) checkpoint(listed []api.Finding) (string, error) {
 	slices.SortFunc(c.Servers, func(a, b checkpoint.Server) int {
 		return cmp.Or(cmp.Compare(a.ID.Name, b.ID.Name), cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Container, b.ID.Container))
 	})
+	awaiting := e.awaitingSeconds()
 	for i := range listed {
-		d := e.ledger.Detail(evidence.KeyOf(&listed[i]), e.windowEnd)
+		key := evidence.KeyOf(&listed[i])
+		d := e.ledger.Detail(key, e.windowEnd)
+		d.Unchecked = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Unchecked, awaiting[key]))))
 		c.Findings[checkpoint.FindingID(&listed[i])] = checkpoint.Finding{
 			Steps: checkpoint.Steps(d.Seconds), Unchecked: checkpoint.Steps(d.Unchecked),
 			Scope: d.Scope, Untargeted: d.Untargeted, CountedUntil: d.CountedUntil,

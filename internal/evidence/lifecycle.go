@@ -51,6 +51,8 @@ const (
 	Exited
 	// RefusedArguments is an error printed before logging is set up, so it can be all that a process says.
 	RefusedArguments
+	// FailedOwnCall is a call to etcd that the server made for itself, on no client's deadline.
+	FailedOwnCall
 )
 
 // Event is a step in the life of a process.
@@ -65,3 +67,9 @@ type Event struct {
 	Cause    api.Cause
 	Evidence func() string
 }
+
+// IsOpening reports whether it is one of a start's first lines.
+func (k EventKind) IsOpening() bool { return k == LoggedFlags || k == LoggedHost || k == LoggedVersion }
+
+// IsFatal reports whether it is an error with which the process ends.
+func (k EventKind) IsFatal() bool { return k == FailedStart || k == Exited || k == RefusedArguments }

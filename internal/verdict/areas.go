@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,6 +70,13 @@ func (j *judge) worst(accept func(api.ConditionType) bool) (verdict, bool) {
 func (j *judge) undecided(condition api.ConditionType) coverage.Assessment {
 	for i := range j.Findings {
 		if f := &j.Findings[i]; j.Undecided[evidence.KeyOf(f)] && catalog.KindOf(f.Type).Condition == condition {
+			if !slices.ContainsFunc(j.Servers, func(s coverage.Server) bool { return s.Metrics().Level == coverage.Unavailable }) {
+				return coverage.Assessment{
+					Level: coverage.Unavailable, Reason: api.ReasonPossiblyImitated,
+					Problem: fmt.Sprintf("the log shows %s, but a client could have made it do so, and the probe cannot tell", f.Type),
+					Advice:  "Check it as its finding says",
+				}
+			}
 			return coverage.Assessment{
 				Level: coverage.Unavailable, Reason: api.ReasonUnconfirmed,
 				Problem: fmt.Sprintf("the log shows %s, which a client can cause, and no probe was there to confirm or refute it", f.Type),

@@ -40,7 +40,9 @@ func claimOf(key evidence.Key, doubt evidence.Doubt) (claim, string) {
 	case api.EtcdSlow:
 		return etcdInTrouble, ""
 	case api.EncryptionFailed:
-		return kmsInTrouble, ""
+		if key.Cause == api.CauseKMSUnreachable {
+			return kmsInTrouble, ""
+		}
 	case api.WebhookSlow:
 		return webhookOverdue, key.Subject
 	case api.WebhookFailedClosed, api.WebhookFailedOpen:

@@ -13,7 +13,7 @@ const (
 	// maxWait is how long an event waits for a reading: two scrapes, and some slack.
 	maxWait = 75 * time.Second
 	// maxWaiting bounds each claim by itself, so that a flood of one pushes out no other.
-	maxWaiting = 256
+	maxWaiting = 1024
 )
 
 // Event is the like events of one second, in doubt.
@@ -38,6 +38,10 @@ type Queue struct {
 	readings [claims][]reading
 	// cutShort counts the admission calls since the last scrape that a client may have ended, by webhook.
 	cutShort map[string]int64
+	// dropped holds the events that found no room before a scrape had covered them.
+	dropped []Event
+	scraped time.Time
+	wasSlow bool
 }
 
 // Add takes an event in doubt. It reports whether /readyz can decide it.
@@ -61,7 +65,13 @@ func (q *Queue) Add(o *evidence.Observation, now time.Time) (byReadiness bool) {
 	if event.Subject = strings.Clone(o.Subject); subject != "" {
 		event.subject = event.Subject
 	}
-	q.waiting[c] = append(list[max(len(list)-maxWaiting+1, 0):], event)
+	if len(list) == maxWaiting {
+		if list[0].added.After(q.scraped) && len(q.dropped) < maxWaiting {
+			q.dropped = append(q.dropped, list[0].Event)
+		}
+		list = list[1:]
+	}
+	q.waiting[c] = append(list, event)
 	return c == etcdInTrouble || c == kmsInTrouble || c == serverInTrouble
 }
 
@@ -81,17 +91,30 @@ func (q *Queue) WantsLatencies() bool {
 	})
 }
 
+// Awaiting yields the events that no reading has covered yet.
+func (q *Queue) Awaiting(yield func(Event) bool) {
+	for _, list := range q.waiting {
+		for i := range list {
+			if !list[i].judged && !yield(list[i].Event) {
+				return
+			}
+		}
+	}
+}
+
 // Resolve returns the events that readings have borne out since the last call,
 // and those that nothing was there to check. No reading is to come for a time
 // before probedSince.
 func (q *Queue) Resolve(now, probedSince time.Time) (confirmed, unchecked []Event) {
+	unchecked, q.dropped = q.dropped, nil
 	for c := range claims {
 		for i := range q.waiting[c] {
 			w := &q.waiting[c][i]
-			if count := q.check(c, w); count > 0 {
+			switch count, open := q.check(c, w); {
+			case count > 0:
 				confirmed = append(confirmed, Event{w.Key, w.Time, count})
 				w.Count = 0
-			} else if !w.judged && (c == uncheckable || w.Time.Before(probedSince) && c != etcdFull || now.Sub(w.added) > maxWait) {
+			case open, !w.judged && (c == uncheckable || w.Time.Before(probedSince) || now.Sub(w.added) > maxWait):
 				unchecked, w.judged = append(unchecked, w.Event), true
 			}
 		}
@@ -100,20 +123,20 @@ func (q *Queue) Resolve(now, probedSince time.Time) (confirmed, unchecked []Even
 	return confirmed, unchecked
 }
 
-// check returns how many of the events a reading bears out.
-func (q *Queue) check(c claim, w *waiting) int64 {
+// check returns how many of the events a reading bears out, or else whether one leaves them open.
+func (q *Queue) check(c claim, w *waiting) (count int64, open bool) {
 	for i := range q.readings[c] {
 		r := &q.readings[c][i]
 		if !r.covers(w.Time) || r.about != nil && !r.about(w.subject) {
 			continue
 		}
-		w.judged = true
+		w.judged, open = true, open || r.inconclusive
 		if count := min(r.events, w.Count); count > 0 {
 			if r.events != unlimited {
 				r.events -= count
 			}
-			return count
+			return count, false
 		}
 	}
-	return 0
+	return 0, open
 }

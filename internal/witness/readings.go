@@ -19,6 +19,8 @@ const (
 	// keepReadings lets a log that is read late still be checked.
 	keepReadings = 15 * time.Minute
 	maxReadings  = 256
+	// One in lateShare of an interval's lines may still be on its way.
+	lateShare = 100
 )
 
 // reading is what one piece of evidence says of a claim, for a stretch of time.
@@ -28,6 +30,8 @@ type reading struct {
 	about func(subject string) bool
 	// events is how many more events it bears out. With none, it refutes the claim.
 	events int64
+	// inconclusive is set if it agrees with the claim, but a client could have caused it too.
+	inconclusive bool
 }
 
 func (r *reading) covers(at time.Time) bool { return !at.Before(r.from) && !at.After(r.to) }
@@ -60,13 +64,22 @@ func (q *Queue) Readiness(r *evidence.Readiness, wasAnswering bool) {
 	}
 	state(etcdInTrouble, r.EtcdFailing())
 	state(kmsInTrouble, slices.ContainsFunc(r.Failing, evidence.IsKMSCheck))
-	state(serverInTrouble, len(r.Failing) > 0 || wasAnswering && r.Took > evidence.FairTime)
+	slow := wasAnswering && r.Took > evidence.FairTime
+	state(serverInTrouble, len(r.Failing) > 0 || slow && q.wasSlow)
+	q.wasSlow = slow
 }
 
 // PodUnready reports that a server which had started fails its own readiness probe.
 func (q *Queue) PodUnready(now time.Time) {
 	for _, c := range []claim{etcdInTrouble, kmsInTrouble, serverInTrouble} {
 		q.read(c, reading{from: now.Add(-podReach), to: now.Add(stampSlack), events: unlimited})
+	}
+}
+
+// OwnCallFailed reports that a call to etcd which the server made for itself has failed.
+func (q *Queue) OwnCallFailed(at time.Time) {
+	for _, c := range []claim{etcdInTrouble, serverInTrouble} {
+		q.read(c, reading{from: at.Add(-podReach), to: at.Add(checkReach), events: unlimited})
 	}
 }
 
@@ -85,12 +98,13 @@ func (q *Queue) Latencies(l *evidence.Latencies) {
 		return
 	}
 	defer clear(q.cutShort)
-	if l.Interval == 0 {
+	if q.scraped = l.Time; l.Interval == 0 {
 		return
 	}
+	from, to := l.Time.Add(-l.Interval-stampSlack), l.Time.Add(stampSlack)
 	counted := func(c claim, about func(string) bool, events int64) {
 		if events > 0 || about == nil {
-			q.read(c, reading{l.Time.Add(-l.Interval - stampSlack), l.Time.Add(stampSlack), about, events})
+			q.read(c, reading{from: from, to: to, about: about, events: events})
 		}
 	}
 	// A large, healthy etcd has a few slow calls too.
@@ -102,14 +116,16 @@ func (q *Queue) Latencies(l *evidence.Latencies) {
 
 	counted(webhookOverdue, nil, 0)
 	for name, requests := range l.Webhooks {
-		counted(webhookOverdue, named(name), requests.Overdue)
+		// So has a busy webhook. The calls that clients cut short do not make them fewer.
+		if (evidence.Requests{Total: requests.Total - q.cutShort[name], Slow: requests.Overdue}).HasSlowShare() {
+			counted(webhookOverdue, named(name), requests.Overdue)
+		}
 	}
 	counted(webhookFailed, nil, 0)
 	for name, failed := range l.FailedCalls {
-		// The counter includes the calls that clients cut short, and a scrape can come before their lines.
-		if short := q.cutShort[name]; failed > 2*short {
-			counted(webhookFailed, named(name), failed-short)
-		}
+		// The counter includes the calls that clients cut short, and a scrape can come before the last of their lines.
+		short := q.cutShort[name]
+		counted(webhookFailed, named(name), failed-short-(short+lateShare-1)/lateShare)
 	}
 	counted(conversionFailed, nil, l.FailedConversions)
 	counted(apiServiceDown, nil, 0)
@@ -122,7 +138,7 @@ func (q *Queue) Latencies(l *evidence.Latencies) {
 
 	counted(serverInTrouble, nil, etcd.Stalled)
 	counted(serverInTrouble, isWrite, evidence.Sum(l.Webhooks).Stalled)
-	for resource, long := range l.LongReads {
-		counted(serverInTrouble, named(readOf(resource)), long)
+	for resource := range l.LongReads { // a client that reads slowly makes them too
+		q.read(serverInTrouble, reading{from: from, to: to, about: named(readOf(resource)), inconclusive: true})
 	}
 }

@@ -74,7 +74,7 @@ func New(config Config, sink Sink) *Detector {
 
 // Restarted forgets what held only for the process before.
 func (d *Detector) Restarted() {
-	d.State.Process = Process{}
+	d.State.Process, d.imitableUntil = Process{}, time.Time{}
 }
 
 // matcher handles the messages that start with prefix. It gets the rest of the

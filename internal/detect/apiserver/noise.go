@@ -12,6 +12,7 @@ import (
 var noiseMatchers = []matcher{
 	{"Error removing old endpoints from kubernetes service", ignore},
 	{"Resetting endpoints for master service", ignore},
+	{"no RequestInfo found in the context", ignore},
 	{"Found stale data, removed previous endpoints", ignore},
 	{"unable to encode watch object", ignore},
 	{"Failed to encode watch event", ignore},

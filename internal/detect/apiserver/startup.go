@@ -68,7 +68,7 @@ func (d *Detector) version(rest string) bool {
 	if d.record.File() != "server.go" {
 		return false
 	}
-	if d.apply(evidence.Event{Kind: evidence.LoggedVersion}); d.doubt() != evidence.NoDoubt {
+	if d.apply(evidence.Event{Kind: evidence.LoggedVersion}); d.doubt() != evidence.NoDoubt && d.sink.Phase() != evidence.PhaseInitializing {
 		return true
 	}
 	process := &d.State.Process

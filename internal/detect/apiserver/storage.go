@@ -1,6 +1,10 @@
 package apiserver
 
-import "strings"
+import (
+	"strings"
+
+	"loghealth.dev/loghealth/internal/evidence"
+)
 
 // These messages pass on an error of the storage layer, which may be etcd's, a
 // conversion webhook's or a KMS's. The reflector's lines only repeat the cacher's.
@@ -47,7 +51,7 @@ func (d *Detector) cacherError(rest string) bool {
 // endpointSyncError handles the server's own write of its address, which goes straight to etcd.
 func (d *Detector) endpointSyncError(err string) bool {
 	d.State.IsAPIServer = true
-	return isEtcdError(err) && d.etcdCallFailed("renewing the server's own lease failed", err)
+	return isEtcdError(err) && (containsAny(err, etcdNoise...) || d.apply(evidence.Event{Kind: evidence.FailedOwnCall})) && d.etcdCallFailed("renewing the server's own lease failed", err)
 }
 
 func (d *Detector) watchError(rest string) bool {

@@ -52,7 +52,7 @@ func (d *Detector) Latencies(l *evidence.Latencies, emit Emit) {
 	all := evidence.Sum(l.Etcd)
 	when := spread{end: l.Time}
 	switch {
-	case etcdLasts && all.Slow > 0:
+	case etcdLasts && all.HasSlowShare():
 		d.slowScrapes[callee{}], when.seconds = before[callee{}]+1, int64(l.Interval/time.Second)
 	case all.HasSlowShare():
 		d.slowScrapes[callee{}], when.seconds = before[callee{}]+1, slowSeconds(all, l.Interval, before[callee{}] > 0)
