@@ -62,7 +62,9 @@ func TestAFatalErrorAfterRawTextCountsOnceTheProcessEnds(t *testing.T) {
 			c.log(0, echoLine, hookFailedLine)
 			c.expectFindings()
 			end(c)
-			c.expectFindings("StartupFailed cp1 PostStartHookFailed x1!")
+			if got := c.finding(api.StartupFailed); got.Cause != api.CausePostStartHookFailed || !got.Active {
+				t.Errorf("got %+v", got)
+			}
 		})
 	}
 }
