@@ -3,7 +3,7 @@ package v1alpha1
 // SignalCoverage says whether one kind of evidence is read. With several API
 // servers it describes the one that is covered worst.
 type SignalCoverage struct {
-	// signal is Pods, APIServerLog, Readiness, Metrics, Objects, EtcdLog or
+	// signal is Pods, APIServerLog, Readiness, Metrics, Objects, EtcdLog, EtcdSize or
 	// Controllers. Later releases may add signals.
 	// +required
 	Signal Signal `json:"signal"`
@@ -36,6 +36,8 @@ const (
 	SignalObjects Signal = "Objects"
 	// SignalEtcdLog is what etcd's members log.
 	SignalEtcdLog Signal = "EtcdLog"
+	// SignalEtcdSize is the size of etcd's database, with its quota.
+	SignalEtcdSize Signal = "EtcdSize"
 	// SignalControllers is the pods, logs and Leases of the controller manager and the scheduler.
 	SignalControllers Signal = "Controllers"
 )

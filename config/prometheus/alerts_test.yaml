@@ -630,3 +630,165 @@ tests:
               summary: loghealth is gone, or cannot be scraped.
               description: 'Prometheus has no healthy target with job="loghealth", so no other loghealth alert can fire.'
               runbook_url: docs/alerts.md#loghealthoperatordown
+
+  - name: LogHealthServingCertificateExpired waits for its finding to be active for 2 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="ServerUnreachable", subject="cp1", cause="CertificateExpired"}
+        values: 0x39 1x2 0x5
+    alert_rule_test:
+      - eval_time: 41m
+        alertname: LogHealthServingCertificateExpired
+        exp_alerts: []
+      - eval_time: 42m
+        alertname: LogHealthServingCertificateExpired
+        exp_alerts:
+          - exp_labels: {severity: critical, job: loghealth, report: prod, type: ServerUnreachable, subject: cp1}
+            exp_annotations:
+              summary: An API server's certificate has expired, so no client can connect to it.
+              description: "prod: cp1 has an expired serving certificate."
+              runbook_url: docs/runbook.md#serverunreachable
+
+  - name: LogHealthControllerDown waits for its finding to be active for 5 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="ControllerDown", subject="kube-scheduler", cause="NoLeader"}
+        values: 0x39 1x5 0x5
+    alert_rule_test:
+      - eval_time: 44m
+        alertname: LogHealthControllerDown
+        exp_alerts: []
+      - eval_time: 45m
+        alertname: LogHealthControllerDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: loghealth, report: prod, type: ControllerDown, subject: kube-scheduler}
+            exp_annotations:
+              summary: The controller manager or the scheduler is down.
+              description: "prod: kube-scheduler is down, so the cluster does not act on changes."
+              runbook_url: docs/runbook.md#controllerdown
+
+  - name: LogHealthRequestsThrottled waits for its finding to be active for 15 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="RequestsThrottled", subject="workload-low", cause="Rejected"}
+        values: 0x39 1x15 0x5
+    alert_rule_test:
+      - eval_time: 54m
+        alertname: LogHealthRequestsThrottled
+        exp_alerts: []
+      - eval_time: 55m
+        alertname: LogHealthRequestsThrottled
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: RequestsThrottled, subject: workload-low}
+            exp_annotations:
+              summary: Priority and fairness has been holding requests back for 15 minutes.
+              description: "prod: requests in workload-low are throttled. The report names the client."
+              runbook_url: docs/runbook.md#requeststhrottled
+
+  - name: LogHealthIssuerUnavailable waits for its finding to be active for 5 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="IssuerUnavailable", subject="id.example.com", cause="TLS"}
+        values: 0x39 1x5 0x5
+    alert_rule_test:
+      - eval_time: 44m
+        alertname: LogHealthIssuerUnavailable
+        exp_alerts: []
+      - eval_time: 45m
+        alertname: LogHealthIssuerUnavailable
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: IssuerUnavailable, subject: id.example.com}
+            exp_annotations:
+              summary: The API server cannot load a token issuer, so its users are locked out.
+              description: "prod: the issuer id.example.com is unavailable."
+              runbook_url: docs/runbook.md#issuerunavailable
+
+  - name: LogHealthAdmissionPolicyFailing waits for its finding to be active for 15 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="AdmissionPolicyFailing", subject="replicas", cause="Other"}
+        values: 0x39 1x15 0x5
+    alert_rule_test:
+      - eval_time: 54m
+        alertname: LogHealthAdmissionPolicyFailing
+        exp_alerts: []
+      - eval_time: 55m
+        alertname: LogHealthAdmissionPolicyFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: AdmissionPolicyFailing, subject: replicas}
+            exp_annotations:
+              summary: An admission policy cannot be evaluated.
+              description: "prod: the policy replicas is failing."
+              runbook_url: docs/runbook.md#admissionpolicyfailing
+
+  - name: LogHealthKubeletUnreachable waits for its finding to be active for 15 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="KubeletUnreachable", subject="worker-1", cause="TLS"}
+        values: 0x39 1x15 0x5
+    alert_rule_test:
+      - eval_time: 54m
+        alertname: LogHealthKubeletUnreachable
+        exp_alerts: []
+      - eval_time: 55m
+        alertname: LogHealthKubeletUnreachable
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: KubeletUnreachable, subject: worker-1}
+            exp_annotations:
+              summary: The API server cannot reach a kubelet, so logs and exec fail there.
+              description: "prod: the kubelet of worker-1 is unreachable."
+              runbook_url: docs/runbook.md#kubeletunreachable
+
+  - name: LogHealthStorageFailing waits for its finding to be active for 10 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="ObjectUndecodable", subject="secrets", cause="Other"}
+        values: 0x39 1x10 0x5
+    alert_rule_test:
+      - eval_time: 49m
+        alertname: LogHealthStorageFailing
+        exp_alerts: []
+      - eval_time: 50m
+        alertname: LogHealthStorageFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: ObjectUndecodable, subject: secrets}
+            exp_annotations:
+              summary: Stored objects cannot be read or written.
+              description: "prod: ObjectUndecodable for secrets."
+              runbook_url: docs/runbook.md#objectundecodable
+
+  - name: LogHealthAuditEventsLost waits for its finding to be active
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="AuditEventsLost", subject="log", cause="Other"}
+        values: 0x39 1x0 0x5
+    alert_rule_test:
+      - eval_time: 39m
+        alertname: LogHealthAuditEventsLost
+        exp_alerts: []
+      - eval_time: 40m
+        alertname: LogHealthAuditEventsLost
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: AuditEventsLost, subject: log}
+            exp_annotations:
+              summary: Audit events are being lost.
+              description: "prod: the audit backend log loses events."
+              runbook_url: docs/runbook.md#auditeventslost
+
+  - name: LogHealthRisk waits for its finding to be active for 30 minutes
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="EtcdNearQuota", subject="etcd", cause="NearlyFull"}
+        values: 0x39 1x30 0x5
+    alert_rule_test:
+      - eval_time: 69m
+        alertname: LogHealthRisk
+        exp_alerts: []
+      - eval_time: 70m
+        alertname: LogHealthRisk
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: EtcdNearQuota, subject: etcd}
+            exp_annotations:
+              summary: Nothing is failing yet, but something is about to.
+              description: "prod: EtcdNearQuota for etcd."
+              runbook_url: docs/runbook.md#etcdnearquota

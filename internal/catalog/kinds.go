@@ -60,6 +60,7 @@ var Kinds = []Kind{
 	},
 	{
 		Type: api.ServerUnreachable, Condition: api.ServersStable,
+		statement: phrase{"%s cannot be reached", "%s could not be reached"},
 		anonymous: phrase{"the cluster's API does not answer", "the cluster's API did not answer"}, nextStep: afterNoAnswer,
 	},
 	{

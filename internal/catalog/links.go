@@ -8,7 +8,7 @@ type link struct {
 	nextStep func(f *api.Finding, root *api.Link) Step
 }
 
-var links = merged(backendLinks, clientLinks, componentLinks)
+var links = merged(backendLinks, clientLinks, componentLinks, riskLinks)
 
 func rootOf(f *api.Finding) (*api.Link, link) {
 	if len(f.CausedBy) == 0 {

@@ -107,7 +107,7 @@ func namesSubject(f *api.Finding) bool {
 		_, resource, _ := strings.Cut(f.Subject, " ")
 		return strings.HasPrefix(resource, "/") || slices.Contains(builtInResources, resource)
 	case api.ServerUnreachable:
-		return false
+		return f.Subject != evidence.APISubject
 	default:
 		return f.Subject != evidence.EtcdSubject && f.Subject != evidence.UnknownSubject
 	}

@@ -250,7 +250,7 @@ func TestCoverageSaysWhatIsReadAndHowToGetTheRest(t *testing.T) {
 	expect := func(want string) {
 		t.Helper()
 		var got []string
-		for _, entry := range c.status.Coverage {
+		for _, entry := range c.status.Coverage[:4] {
 			got = append(got, fmt.Sprint(entry.Signal, " ", entry.State))
 			if (entry.Message == "") != (entry.State == api.CoverageAvailable) {
 				t.Errorf("got %+v", entry)

@@ -8,9 +8,6 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 )
 
-// apiSubject is the name of the Service through which a cluster's API is reached.
-const apiSubject = "kubernetes"
-
 // listUnreachable lists the time in which no connection to the API can be made.
 // It is never active: from inside a cluster, the fault may be the reader's own node's.
 func (e *Engine) listUnreachable(now time.Time) {
@@ -29,7 +26,7 @@ func (e *Engine) listUnreachable(now time.Time) {
 		return
 	}
 	o := evidence.Observation{
-		Key: evidence.Key{Type: api.ServerUnreachable, Subject: apiSubject, Cause: latest.Cause}, Source: api.SourceLog,
+		Key: evidence.Key{Type: api.ServerUnreachable, Subject: evidence.APISubject, Cause: latest.Cause}, Source: api.SourceLog,
 		Evidence: func() string { return latest.Message },
 	}
 	origin := e.origin()

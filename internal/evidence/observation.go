@@ -12,6 +12,8 @@ import (
 const (
 	UnknownSubject = "unknown"
 	EtcdSubject    = "etcd"
+	// APISubject is the name of the Service through which a cluster's API is reached.
+	APISubject = "kubernetes"
 )
 
 // Key identifies a finding.

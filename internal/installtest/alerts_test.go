@@ -101,10 +101,7 @@ func TestAlertsCoverTheFindingTypes(t *testing.T) {
 	crd := get[apiextensionsv1.CustomResourceDefinition](t, kustomize(t, "crd"), "CustomResourceDefinition/loghealthreports.loghealth.dev")
 	var want []string
 	for _, value := range crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["mute"].Items.Schema.Properties["type"].Enum {
-		// An API that cannot be reached is only listed. LogHealthBlind covers it.
-		if name := decode[string](t, string(value.Raw)); name != "ServerUnreachable" {
-			want = append(want, name)
-		}
+		want = append(want, decode[string](t, string(value.Raw)))
 	}
 
 	selector := regexp.MustCompile(`loghealth_finding\w+\{[^}]*type=~?"([^"]+)"`)

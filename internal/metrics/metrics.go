@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/catalog"
 	"loghealth.dev/loghealth/internal/engine"
 	"loghealth.dev/loghealth/internal/explain"
 	"loghealth.dev/loghealth/internal/version"
@@ -20,6 +21,7 @@ const MaxFindings = 50
 
 var (
 	conditionDesc       = describe("condition", "1 for the current status of each condition.", "type", "status", "reason")
+	findingRootDesc     = describe("finding_root_info", "The last link of an active finding's causedBy.", "type", "subject", "cause", "object", "reason")
 	findingsDesc        = describe("findings_total", "Events of a finding since it was first seen.", "type", "subject", "cause")
 	findingActiveDesc   = describe("finding_active", "1 while a finding holds its condition False.", "type", "subject", "cause")
 	findingLastSeenDesc = describe("finding_last_seen_timestamp_seconds", "Time of a finding's latest event.", "type", "subject", "cause")
@@ -76,7 +78,7 @@ func (c *Collector) Delete(name string) {
 
 // Describe implements prometheus.Collector.
 func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{conditionDesc, findingsDesc, findingActiveDesc, findingLastSeenDesc, startupDesc, streamsDesc, buildDesc} {
+	for _, desc := range []*prometheus.Desc{conditionDesc, findingsDesc, findingActiveDesc, findingLastSeenDesc, findingRootDesc, startupDesc, streamsDesc, buildDesc} {
 		descs <- desc
 	}
 	for _, counter := range counters {
@@ -114,6 +116,10 @@ func (r *Report) collect(emit func(*prometheus.Desc, prometheus.ValueType, float
 		}
 		emit(findingsDesc, prometheus.CounterValue, float64(f.Count), labels...)
 		emit(findingActiveDesc, prometheus.GaugeValue, active, labels...)
+		if n := len(f.CausedBy); n > 0 && f.Active {
+			root := f.CausedBy[n-1]
+			emit(findingRootDesc, prometheus.GaugeValue, 1, append(labels, catalog.Name(root.ObjectReference), string(root.Reason))...)
+		}
 		if !f.Unconfirmed { // alerts take this for a sign that a fault goes on
 			emit(findingLastSeenDesc, prometheus.GaugeValue, float64(f.LastSeen.Unix()), labels...)
 		}

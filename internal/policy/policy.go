@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -25,6 +26,8 @@ type Policy struct {
 	// Selector is nil if the spec's is invalid.
 	Selector  labels.Selector
 	Detection apiserver.Config
+	// EtcdQuota is in bytes, and is zero if the spec gives none.
+	EtcdQuota int64
 	// Err says why the spec must be edited. Whatever it does not name still applies.
 	Err error
 	// InvalidRules is set if Err names a rule's pattern.
@@ -39,6 +42,9 @@ func New(spec *api.LogHealthReportSpec, generation int64) *Policy {
 		selectorErr = fmt.Errorf("spec.target.selector: %w", selectorErr)
 	} else {
 		p.Selector = selector
+	}
+	if quota, err := resource.ParseQuantity(p.Spec.EtcdQuota); err == nil {
+		p.EtcdQuota = quota.Value()
 	}
 	rules, rulesErr := apiserver.CompileRules(p.Spec.Rules)
 	p.Detection = apiserver.Config{SlowThreshold: p.Spec.SlowThreshold.Duration, Rules: rules}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"k8s.io/client-go/rest"
 
@@ -30,9 +31,20 @@ func NewClient(config *rest.Config) (*http.Client, error) {
 		return nil, err
 	}
 	return &http.Client{
-		Transport:     transport,
+		Transport:     reconnecting{transport},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
+}
+
+// reconnecting closes the connection after each scrape, since only a handshake shows a certificate that was renewed or has expired.
+type reconnecting struct{ http.RoundTripper }
+
+func (r reconnecting) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path == "/metrics" {
+		request = request.Clone(request.Context())
+		request.Close = true
+	}
+	return r.RoundTripper.RoundTrip(request)
 }
 
 // refusal is the transport where no peer could be verified.
@@ -46,11 +58,14 @@ func isUntrusted(err error) bool {
 	return errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.HostnameError))
 }
 
+// chainOf goes by the CA that lasts longest, since a bundle holds two while one replaces the other.
 func chainOf(response *http.Response) (chain []evidence.Certificate) {
 	if response.TLS == nil || len(response.TLS.VerifiedChains) == 0 {
 		return nil
 	}
-	for _, certificate := range response.TLS.VerifiedChains[0] {
+	for _, certificate := range slices.MaxFunc(response.TLS.VerifiedChains, func(a, b []*x509.Certificate) int {
+		return a[len(a)-1].NotAfter.Compare(b[len(b)-1].NotAfter)
+	}) {
 		chain = append(chain, evidence.Certificate{NotBefore: certificate.NotBefore, NotAfter: certificate.NotAfter})
 	}
 	return chain
