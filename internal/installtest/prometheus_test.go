@@ -47,7 +47,7 @@ func TestPrometheusWatchesTheOperator(t *testing.T) {
 
 	_, err = cluster.APIServer.Present(ctx, testcluster.PodOptions{})
 	must(t, err)
-	createReport(t, cluster, "prod", v1alpha1.LogHealthReportSpec{Window: &metav1.Duration{Duration: 10 * time.Second}})
+	createReport(t, cluster, "prod", v1alpha1.LogHealthReportSpec{Window: &metav1.Duration{Duration: 10 * time.Second}, EtcdQuota: "100k"})
 	waitForReport(t, cluster, "prod", testcluster.IsTrue(v1alpha1.StartupComplete))
 	hook := failWebhook(t, cluster)
 	server.waitFor(t, `ALERTS{alertname="LogHealthWebhookFailingClosed", alertstate="pending", report="prod", subject="`+hook.Name+`", cause="ConnectionRefused"}`)

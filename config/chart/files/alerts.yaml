@@ -104,6 +104,28 @@ spec:
             description: "{{ $labels.report }}: no log can be read, because the API server does not answer. The stored report is out of date."
             runbook_url: docs/runbook.md#apiserverunreachable
 
+        - alert: LogHealthServingCertificateExpired
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="ServerUnreachable"}) == 1
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: An API server's certificate has expired, so no client can connect to it.
+            description: "{{ $labels.report }}: {{ $labels.subject }} has an expired serving certificate."
+            runbook_url: docs/runbook.md#serverunreachable
+
+        - alert: LogHealthControllerDown
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="ControllerDown"}) == 1
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: The controller manager or the scheduler is down.
+            description: "{{ $labels.report }}: {{ $labels.subject }} is down, so the cluster does not act on changes."
+            runbook_url: docs/runbook.md#controllerdown
+
     - name: loghealth-tickets
       rules:
         - alert: LogHealthWebhookDegraded
@@ -208,6 +230,82 @@ spec:
             summary: Encryption at rest keeps failing.
             description: "{{ $labels.report }}: encryption fails{{ with $labels.subject }} for {{ . }}{{ end }} ({{ $labels.cause }})."
             runbook_url: docs/runbook.md#encryptionfailed
+
+        - alert: LogHealthRequestsThrottled
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="RequestsThrottled"}) == 1
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: Priority and fairness has been holding requests back for 15 minutes.
+            description: "{{ $labels.report }}: requests in {{ $labels.subject }} are throttled. The report names the client."
+            runbook_url: docs/runbook.md#requeststhrottled
+
+        - alert: LogHealthIssuerUnavailable
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="IssuerUnavailable"}) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: The API server cannot load a token issuer, so its users are locked out.
+            description: "{{ $labels.report }}: the issuer {{ $labels.subject }} is unavailable."
+            runbook_url: docs/runbook.md#issuerunavailable
+
+        - alert: LogHealthAdmissionPolicyFailing
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="AdmissionPolicyFailing"}) == 1
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: An admission policy cannot be evaluated.
+            description: "{{ $labels.report }}: the policy {{ $labels.subject }} is failing."
+            runbook_url: docs/runbook.md#admissionpolicyfailing
+
+        - alert: LogHealthKubeletUnreachable
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="KubeletUnreachable"}) == 1
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The API server cannot reach a kubelet, so logs and exec fail there.
+            description: "{{ $labels.report }}: the kubelet of {{ $labels.subject }} is unreachable."
+            runbook_url: docs/runbook.md#kubeletunreachable
+
+        - alert: LogHealthStorageFailing
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type=~"ObjectUndecodable|ObjectTooLarge"}) == 1
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Stored objects cannot be read or written.
+            description: "{{ $labels.report }}: {{ $labels.type }} for {{ $labels.subject }}."
+            runbook_url: "docs/runbook.md#{{ $labels.type | toLower }}"
+
+        - alert: LogHealthAuditEventsLost
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="AuditEventsLost"}) == 1
+          labels:
+            severity: warning
+          annotations:
+            summary: Audit events are being lost.
+            description: "{{ $labels.report }}: the audit backend {{ $labels.subject }} loses events."
+            runbook_url: docs/runbook.md#auditeventslost
+
+        - alert: LogHealthRisk
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type=~"EtcdNearQuota|CertificateExpiring|WebhookCanDeadlock|ClockSkew|CertificateRejected|ServiceAddressInvalid|WatchersClosed"}) == 1
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Nothing is failing yet, but something is about to.
+            description: "{{ $labels.report }}: {{ $labels.type }} for {{ $labels.subject }}."
+            runbook_url: "docs/runbook.md#{{ $labels.type | toLower }}"
 
         - alert: LogHealthRuleMatched
           expr: |

@@ -498,7 +498,7 @@ spec:
                       type: string
                     signal:
                       description: |-
-                        signal is Pods, APIServerLog, Readiness, Metrics, Objects, EtcdLog or
+                        signal is Pods, APIServerLog, Readiness, Metrics, Objects, EtcdLog, EtcdSize or
                         Controllers. Later releases may add signals.
                       maxLength: 63
                       type: string
