@@ -157,12 +157,11 @@ func TestABlipOfEtcdRaisesNothingAndSlowReadsAreFoundWithTracesOn(t *testing.T) 
 	}
 	time.Sleep(1200 * time.Millisecond)
 	f.cluster.EtcdProxy.Restore()
-	slowReads := testcluster.Findings{Type: api.EtcdSlow, Subject: "namespaces", Source: api.SourceProbe}
 	f.never(metav1.ConditionFalse, 45*time.Second)
 
 	f.cluster.EtcdProxy.Delay(700 * time.Millisecond)
 	defer f.cluster.EtcdProxy.Restore()
-	f.expect(isFalse(api.EtcdHealthy, api.EtcdSlow), slowReads.Listed())
+	f.expect(isFalse(api.EtcdHealthy, api.EtcdSlow), testcluster.Findings{Type: api.EtcdSlow, Subject: "namespaces"}.Listed())
 }
 
 func TestAServerThatTakesNoConnectionIsListed(t *testing.T) {

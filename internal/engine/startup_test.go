@@ -185,3 +185,12 @@ func TestAServerThatLeftLongAgoIsNotBlamed(t *testing.T) {
 	c.wait(3 * time.Minute)
 	c.expectFindings("ServerMissing kube-apiserver x1!")
 }
+
+func TestACrashCountsThoughTheNextComesBeforeItsLogIsRead(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	c.interrupt(0, api.ReasonKubeletUnreachable)
+	c.restartContainer(0, evidence.Exit{Code: 1})
+	c.restartContainer(0, evidence.Exit{Code: 1})
+	c.connect()
+	c.expectFindings("ServerCrashed cp1 Error x2!")
+}

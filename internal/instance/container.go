@@ -64,6 +64,9 @@ func (i *Instance) JudgeExit(pod *evidence.Pod, logPending bool, emit Emit) {
 	if !exit.OOMKilled && !graceful {
 		// Open watches often keep a stopping server until it is killed, or its node reboots. Only the log can tell.
 		if logPending {
+			if judged.Finished.IsZero() { // so that it still counts if the next exit comes first
+				i.JudgedExit = evidence.Exit{Finished: exit.Finished.Add(-time.Second), Ordinal: exit.Ordinal - 1}
+			}
 			return
 		}
 		graceful = i.ShutdownAt.After(exit.Started) && i.ShutdownAt.Before(exit.Finished.Add(clockSlack))
