@@ -123,6 +123,9 @@ func (m *monitor) releaseStreams() {
 			for _, r := range m.readers {
 				r.follower.Release()
 			}
+			for _, r := range m.components.logFollowers {
+				r.follower.Release()
+			}
 		}
 	}
 }

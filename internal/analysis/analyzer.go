@@ -21,7 +21,7 @@ var (
 	ErrYearTooLate    = errors.New("it names its year too late to apply a time range in one pass; save it to a file")
 )
 
-// Analyzer judges the API servers in saved logs, each as of its own last line.
+// Analyzer judges the control plane's components in saved logs, each as of its own last line.
 type Analyzer struct {
 	// Since and Until, if set, narrow the findings. Earlier lines still give the
 	// version and the start; later ones are not read.
@@ -40,11 +40,11 @@ func New(p *policy.Policy, now time.Time) *Analyzer {
 
 // Read adds one log. modified is the time of last resort for its records.
 func (a *Analyzer) Read(name string, r io.Reader, modified time.Time) error {
-	log, counts, err := a.read(r, a.now, modified)
+	log, counts, err := a.read(name, r, a.now, modified)
 	// After a wrong guess at the year, a range was applied to the wrong times, and a leap day may be out of place.
 	if ranged := !a.Since.IsZero() || !a.Until.IsZero(); err == nil && log.years != 0 && (ranged || log.crossesLeapDay) {
 		if rewind(r) {
-			log, counts, err = a.read(r, a.now.AddDate(log.years, 0, 0), modified)
+			log, counts, err = a.read(name, r, a.now.AddDate(log.years, 0, 0), modified)
 		} else if ranged {
 			return ErrYearTooLate
 		}
@@ -52,7 +52,7 @@ func (a *Analyzer) Read(name string, r io.Reader, modified time.Time) error {
 	if err != nil {
 		return err
 	}
-	for _, w := range log.apiServers() {
+	for _, w := range log.controlPlane() {
 		serverName := name
 		if len(log.writers) > 1 {
 			serverName = cmp.Or(w.name, name)
@@ -74,8 +74,10 @@ func rewind(r io.Reader) bool {
 	return err == nil
 }
 
-func (a *Analyzer) read(r io.Reader, now, modified time.Time) (*savedFile, logline.Counts, error) {
-	log := &savedFile{open: func() *engine.SavedLog { return a.engine.NewSavedLog(a.Since) }}
+func (a *Analyzer) read(name string, r io.Reader, now, modified time.Time) (*savedFile, logline.Counts, error) {
+	log := &savedFile{open: func(writer string) *engine.SavedLog {
+		return a.engine.NewSavedLog(redact.Printable(cmp.Or(writer, name), api.MaxNameLength), a.Since)
+	}}
 	counts, err := file.Log{
 		Now: now, Modified: modified, Redate: log.redate,
 		Emit: func(record *logline.Record) {

@@ -17,7 +17,7 @@ var errTooManyWriters = fmt.Errorf("it holds the logs of more than %d pods or st
 // savedFile is one server's log, unless its lines name several writers, as
 // kubectl logs --prefix and the export of a whole log group do.
 type savedFile struct {
-	open    func() *engine.SavedLog
+	open    func(writer string) *engine.SavedLog
 	writers []*writer
 	// latest is the writer of the latest record.
 	latest *writer
@@ -48,7 +48,7 @@ func (f *savedFile) add(record *logline.Record) {
 			} else if i == 0 {
 				f.first = record.Time
 			}
-			f.writers = append(f.writers, &writer{name: record.Writer, log: f.open()})
+			f.writers = append(f.writers, &writer{name: record.Writer, log: f.open(record.Writer)})
 		}
 		f.latest = f.writers[i]
 	}
@@ -71,9 +71,9 @@ func (f *savedFile) redate(years int) {
 	f.first, f.last = first, last
 }
 
-// apiServers ends the file, and returns the writers that have records in range.
-// Beside a known API server, the other components are left out.
-func (f *savedFile) apiServers() []*writer {
+// controlPlane ends the file, and returns the writers that have records in range.
+// Beside a known API server, programs that are no part of the control plane are left out.
+func (f *savedFile) controlPlane() []*writer {
 	var inRange []*writer
 	anyKnown := false
 	for _, w := range f.writers {
@@ -85,6 +85,6 @@ func (f *savedFile) apiServers() []*writer {
 	}
 	return slices.DeleteFunc(inRange, func(w *writer) bool {
 		mayBe := w.identity >= engine.LikelyAPIServer || w.identity == engine.HasFindings && strings.Contains(w.name, "apiserver")
-		return anyKnown && !mayBe
+		return anyKnown && !mayBe && w.identity != engine.OtherComponent
 	})
 }

@@ -27,6 +27,8 @@ type Condition struct {
 	Needs []Need
 	// Signal is needed too, where the target has it. A condition with no other need is otherwise left out.
 	Signal api.Signal
+	// Substitute meets the Needs where saved logs hold no API server's. Without it the condition is then left out.
+	Substitute api.Signal
 	// Reason and Message are those of the status True.
 	Reason  api.Reason
 	Message string
@@ -35,7 +37,7 @@ type Condition struct {
 // Conditions is in the order in which a status lists them.
 var Conditions = []Condition{
 	{Type: api.WebhooksHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no webhook is failing or slow"},
-	{Type: api.EtcdHealthy, Needs: []Need{NeedLog, NeedEtcd}, Reason: api.ReasonNoProblems, Message: "etcd answers in time and without errors"},
+	{Type: api.EtcdHealthy, Needs: []Need{NeedLog, NeedEtcd}, Substitute: api.SignalEtcdLog, Reason: api.ReasonNoProblems, Message: "etcd answers in time and without errors"},
 	{Type: api.StartupComplete, Needs: []Need{NeedStart}, Reason: api.ReasonStarted, Message: "every API server has started"},
 	{Type: api.ServersStable, Needs: []Need{NeedLog, NeedReady}, Reason: api.ReasonNoProblems, Message: "no API server has crashed or is missing"},
 	{Type: api.APIServicesHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no APIService is logged as unavailable"},

@@ -20,6 +20,8 @@ type Checkpoint struct {
 	Owner   uint32   `json:"owner,omitempty"`
 	Report  Report   `json:"tracker"`
 	Servers []Server `json:"servers,omitempty"`
+	// Replicas are the pods of the other components.
+	Replicas []Replica `json:"replicas,omitempty"`
 	// EvictedAt is when findings were last dropped for lack of room.
 	EvictedAt time.Time `json:"evictedAt,omitzero"`
 	// Findings is by FindingID, which saves repeating each subject.

@@ -33,7 +33,7 @@ func (e *Engine) Analysis(now time.Time) Analysis {
 	for i := range a.Status.Findings {
 		a.Bursts = append(a.Bursts, e.ledger.Bursts(evidence.KeyOf(&a.Status.Findings[i])))
 	}
-	var all extent
+	all := e.components.extent
 	for _, s := range e.present {
 		own := &s.log.extent
 		for _, start := range own.starts {

@@ -10,6 +10,8 @@ import (
 	"loghealth.dev/loghealth/internal/checkpoint"
 	"loghealth.dev/loghealth/internal/coverage"
 	"loghealth.dev/loghealth/internal/detect/apiserver"
+	"loghealth.dev/loghealth/internal/detect/controller"
+	"loghealth.dev/loghealth/internal/detect/etcd"
 	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/instance"
 	"loghealth.dev/loghealth/internal/ledger"
@@ -38,6 +40,10 @@ func (e *Engine) Restore(status *api.LogHealthReportStatus, now time.Time) error
 	e.pods.tooFewSince, e.pods.tooFewCounted = c.Report.TooFewSince, c.Report.TooFewCounted
 	for i := range c.Servers {
 		e.serverFor(evidence.ServerID(c.Servers[i].ID), now).restore(&c.Servers[i])
+	}
+	for i := range c.Replicas {
+		id := evidence.ServerID(c.Replicas[i].ID)
+		e.components.of(evidence.Component(id.Container)).replicaFor(e, id).restore(&c.Replicas[i])
 	}
 	e.restoreClocks(status.Instances, now)
 
@@ -113,5 +119,14 @@ func (s *server) restore(stored *checkpoint.Server) {
 		s.instance.State = api.StartupStateComplete
 	case s.instance.State == api.StartupStateComplete:
 		s.instance.State = api.StartupStateUnknown
+	}
+}
+
+func (r *replica) restore(stored *checkpoint.Replica) {
+	r.log.ClockOffset, r.departed, r.member.State = stored.ClockOffset, stored.Departed, etcd.State(stored.Member)
+	r.controller = controller.Log{ElectingAt: stored.ElectingAt, Exit: controller.Error(stored.Exit)}
+	r.listedExit, r.crashes = stored.ListedExit, crashes{stored.FirstCrash, stored.LastCrash, stored.CrashesListed}
+	if stored.Resume != nil {
+		r.resume = stored.Resume
 	}
 }

@@ -40,6 +40,15 @@ func (e *Engine) checkpoint(listed []api.Finding) (string, error) {
 	slices.SortFunc(c.Servers, func(a, b checkpoint.Server) int {
 		return cmp.Or(cmp.Compare(a.ID.Name, b.ID.Name), cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Container, b.ID.Container))
 	})
+	for _, name := range evidence.Components {
+		for _, r := range e.components.of(name).sorted() {
+			stored, err := r.stored()
+			if err != nil {
+				return "", err
+			}
+			c.Replicas = append(c.Replicas, stored)
+		}
+	}
 	for i := range listed {
 		d := e.ledger.Detail(evidence.KeyOf(&listed[i]), e.windowEnd)
 		c.Findings[checkpoint.FindingID(&listed[i])] = checkpoint.Finding{
@@ -81,4 +90,16 @@ func (s *server) storedLog() checkpoint.Log {
 		log.Run.Milestones = append(log.Run.Milestones, checkpoint.Milestone(m))
 	}
 	return log
+}
+
+func (r *replica) stored() (stored checkpoint.Replica, err error) {
+	stored = checkpoint.Replica{
+		ID: checkpoint.ServerID(r.pod.ServerID), ClockOffset: r.log.ClockOffset, Departed: r.departed, Member: checkpoint.Member(r.member.State),
+		ElectingAt: r.controller.ElectingAt, Exit: checkpoint.Exit(r.controller.Exit), ListedExit: r.listedExit,
+		FirstCrash: r.crashes.first, LastCrash: r.crashes.last, CrashesListed: r.crashes.listed,
+	}
+	if r.resume != nil {
+		stored.Resume, err = json.Marshal(r.resume)
+	}
+	return stored, err
 }

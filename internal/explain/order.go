@@ -32,6 +32,29 @@ func Sort(findings []api.Finding) {
 		}
 		return 0
 	})
+	liftRoots(findings)
+}
+
+// liftRoots moves an active finding before the first that it was seen to cause, whatever their types.
+func liftRoots(findings []api.Finding) {
+	for i := 0; i < len(findings) && findings[i].Active; i++ {
+		chain := findings[i].CausedBy
+		if len(chain) == 0 || isRoot(&findings[i], &chain[len(chain)-1]) {
+			continue
+		}
+		for j := i + 1; j < len(findings) && findings[j].Active; j++ {
+			if root := findings[j]; isRoot(&root, &chain[len(chain)-1]) {
+				copy(findings[i+1:], findings[i:j])
+				findings[i] = root
+				break
+			}
+		}
+	}
+}
+
+// isRoot reports whether a finding says what a link does.
+func isRoot(f *api.Finding, link *api.Link) bool {
+	return f.Subject == link.Name && string(f.Cause) == string(link.Reason)
 }
 
 func activeFirst(a, b *api.Finding) int { return trueFirst(a.Active, b.Active) }
@@ -46,13 +69,13 @@ func causesBeforeEffects(a, b *api.Finding) int {
 func tellingCausesFirst(a, b *api.Finding) int {
 	vagueness := func(f *api.Finding) int {
 		switch f.Cause {
-		case api.CauseQuotaExceeded, api.CauseStalled, api.CauseOOMKilled:
+		case api.CauseQuotaExceeded, api.CauseCorrupt, api.CauseFatalError, api.CauseStalled, api.CauseOOMKilled:
 			return 0
 		case api.CauseTLS:
 			if f.Type == api.EtcdError { // it also shows as connections that are dropped
 				return 0
 			}
-		case api.CauseTimeout, api.CauseHealthCheckFailed:
+		case api.CauseTimeout, api.CauseHealthCheckFailed, api.CauseSlowConsensus:
 			return 2
 		case api.CauseOther:
 			return 3

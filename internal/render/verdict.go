@@ -50,14 +50,20 @@ func (v *view) verdict() {
 	if healthy == nil {
 		return
 	}
-	switch warnings := v.count(inactive); {
+	switch warnings, risks := v.count(inactive), v.risks(); {
 	case healthy.Status == metav1.ConditionFalse:
-		v.headline(bad, "UNHEALTHY", v.Status.Summary, besideWorst(v.count(active)-1, warnings))
+		v.headline(bad, "UNHEALTHY", v.Status.Summary, besideWorst(v.count(active)-len(risks)-1, warnings+len(risks)))
 	case healthy.Status != metav1.ConditionTrue:
 		v.undecidedHeadline()
+		v.risksHeadline("AT RISK")
+		v.warningsHeadline("WARNINGS")
+	case len(risks) > 0:
+		v.risksHeadline("HEALTHY, BUT AT RISK")
 		v.warningsHeadline("WARNINGS")
 	case warnings > 0:
 		v.warningsHeadline("HEALTHY, WITH WARNINGS")
+	case len(v.Status.Instances) == 0 && v.origin != storedReport:
+		v.headline(good, "HEALTHY", v.nothingFound(), "No API server's own log was read.")
 	default:
 		v.headline(v.unlessStale(good), "HEALTHY", v.nothingFound(), "")
 	}
@@ -95,12 +101,31 @@ func (v *view) nothingFound() string {
 	switch {
 	case slices.ContainsFunc(v.Status.Coverage, func(c api.SignalCoverage) bool { return c.State == api.CoveragePartial }):
 		return "no active problem in what is left of the log"
-	case v.count(inactive) > 0:
+	case v.count(inactive) > 0, len(v.risks()) > 0:
 		return "no active problem"
 	case len(v.Status.Unrecognized) > 0:
 		return "no problem of a known kind"
 	}
 	return "no problem found"
+}
+
+// risks returns the active problems with which nothing is failing yet.
+func (v *view) risks() []problem {
+	return slices.DeleteFunc(slices.Clone(v.problems), func(p problem) bool { return p.standing != active || !p.isRisk() })
+}
+
+func (p *problem) isRisk() bool { return catalog.KindOf(p.lead().Type).Condition == api.RiskFree }
+
+func (v *view) risksHeadline(verdict string) {
+	risks := v.risks()
+	if len(risks) == 0 {
+		return
+	}
+	var detail string
+	if len(risks) > 1 {
+		detail = "with " + counted(len(risks)-1, "more risk")
+	}
+	v.headline(warning, verdict, risks[0].title(), detail)
 }
 
 // warningsHeadline keeps the problems that are not active from hiding behind the verdict.
@@ -143,7 +168,7 @@ func (v *view) condition(conditionType api.ConditionType) *metav1.Condition {
 // areas returns the conditions that Healthy sums up.
 func (v *view) areas() []metav1.Condition {
 	return slices.DeleteFunc(slices.Clone(v.Status.Conditions), func(c metav1.Condition) bool {
-		return slices.Contains([]api.ConditionType{api.Healthy, api.Ready, api.Stalled}, api.ConditionType(c.Type))
+		return slices.Contains([]api.ConditionType{api.Healthy, api.RiskFree, api.Ready, api.Stalled}, api.ConditionType(c.Type))
 	})
 }
 
@@ -176,6 +201,9 @@ func (v *view) conditions() {
 			m = warning
 		}
 		items = append(items, m.on(areaName(&c)))
+	}
+	if risk := v.condition(api.RiskFree); risk != nil && risk.Status == metav1.ConditionFalse {
+		items = append(items, warning.on("Risks"))
 	}
 	if items != nil {
 		v.line()

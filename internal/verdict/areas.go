@@ -22,7 +22,9 @@ func (j *judge) area(c *catalog.Condition) verdict {
 	}
 	good := verdict{status: metav1.ConditionTrue, reason: c.Reason, statement: c.Message}
 	covered := j.Signals[c.Signal]
-	if c.Needs != nil {
+	if j.hasOnlyComponents() && c.Substitute != "" {
+		covered = j.Signals[c.Substitute]
+	} else if c.Needs != nil {
 		covered = j.covered(c.Needs...).Worse(covered)
 	}
 

@@ -77,6 +77,9 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 	if begins := coverage.Begins(j.Servers); !begins.IsZero() {
 		healthy.statement += " in the log from " + begins.UTC().Format(time.TimeOnly) + " UTC on; earlier lines had rotated away"
 	}
+	if j.hasOnlyComponents() {
+		healthy.statement += " in what was read, which holds no API server's log"
+	}
 	for i := range catalog.Conditions {
 		c := &catalog.Conditions[i]
 		if !j.applies(c) {
@@ -122,6 +125,9 @@ func (j *judge) applies(c *catalog.Condition) bool {
 		return true
 	}
 	switch _, hasSignal := j.Signals[c.Signal]; {
+	case j.hasOnlyComponents():
+		_, hasSubstitute := j.Signals[c.Substitute]
+		return hasSubstitute || hasSignal && c.Needs == nil
 	case c.Type == api.ServersStable, c.Type == api.RiskFree: // a saved log can show crashes and risks, but not their absence
 		return j.Pods != nil
 	case c.Type == api.RulesSatisfied:
@@ -129,6 +135,13 @@ func (j *judge) applies(c *catalog.Condition) bool {
 	default:
 		return hasSignal || c.Needs != nil
 	}
+}
+
+// hasOnlyComponents reports whether the evidence is saved logs of etcd or the controllers, with none of an API server.
+func (j *judge) hasOnlyComponents() bool {
+	_, hasEtcd := j.Signals[api.SignalEtcdLog]
+	_, hasControllers := j.Signals[api.SignalControllers]
+	return j.Pods == nil && len(j.Servers) == 0 && (hasEtcd || hasControllers)
 }
 
 // isUndecided is false for an ordinary start, unless the log ends in it: nothing will then show how it went.

@@ -1,0 +1,240 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	api "loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/coverage"
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+const (
+	// handOverWithin is how long a change of leader takes, with the wait for the next reading.
+	handOverWithin = 30 * time.Second
+	// startSlack covers the rounding of a container's start, and the last renewal by the one before.
+	startSlack = 5 * time.Second
+)
+
+// leadership is what a controller's Lease has shown. It goes by whether the
+// Lease changes, and not by its times, so a wrong clock raises no alarm.
+type leadership struct {
+	lease evidence.Lease
+	// ledAt is when a leader was last seen at work, if proved is set, and otherwise when the Lease was first read.
+	ledAt  time.Time
+	proved bool
+	// leaseFailure is set while the Lease cannot be read, and lease is then the last reading.
+	leaseFailure *evidence.Failure
+}
+
+// HasControllers reports whether the controller manager or the scheduler has ever had a pod. Only then are their Leases wanted.
+func (e *Engine) HasControllers() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.components.hasControllers()
+}
+
+func (c *components) hasControllers() bool {
+	return len(c.controllerManager.replicas)+len(c.scheduler.replicas) > 0
+}
+
+// SetLease takes a reading of a controller's Lease.
+func (e *Engine) SetLease(name evidence.Component, lease evidence.Lease) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer e.notify()
+	own := e.components.of(name)
+	was := own.lease
+	// What keeps the Lease from being read keeps it from being renewed.
+	if own.leaseFailure != nil && own.leaseFailure.Reason != api.ReasonForbidden || !was.Read.IsZero() && lease.Read.Sub(was.Read) > 2*evidence.LeasePeriod {
+		e.components.outageAt = lease.Read
+	}
+	if own.leaseFailure = continued(own.leaseFailure, lease.Failure); lease.Failure != nil {
+		return
+	}
+	switch own.lease = lease; {
+	case was.Read.IsZero():
+		own.ledAt = lease.Read
+	case !lease.Renewed.IsZero() && !lease.Renewed.Equal(was.Renewed):
+		own.ledAt, own.proved = lease.Read, true
+	}
+}
+
+func (c *components) states(timing coverage.Timing) []evidence.Key {
+	e := c.engine
+	if !c.hasControllers() || !c.mayBeOwn(timing.Now) {
+		return nil
+	}
+	c.noteOutage(timing.Now)
+	var ongoing []evidence.Key
+	for _, name := range evidence.Controllers {
+		own := c.of(name)
+		lasting := slices.DeleteFunc(e.ledger.Ongoing(api.ControllerDown), func(key evidence.Key) bool { return key.Subject != string(name) })
+		own.advance(c.outageAt, timing)
+		if own.isDown(c.outageAt, timing) {
+			own.proved = false
+			o := own.failureOf(name, timing.Now)
+			if len(lasting) > 0 && !slices.Contains(lasting, o.Key) && own.isBeingReplaced(timing.Now) {
+				ongoing = append(ongoing, lasting...) // the steps of a repair are not new causes
+				continue
+			}
+			if len(lasting) == 0 {
+				o.Count = 1
+			}
+			e.ledger.Count(&o, e.origin())
+			ongoing = append(ongoing, o.Key)
+			continue
+		}
+		if !own.proved && own.exists() {
+			ongoing = append(ongoing, lasting...)
+		}
+		for _, r := range own.present {
+			r.listCrashLoop(timing.Now)
+		}
+	}
+	return ongoing
+}
+
+// noteOutage moves outageAt on while no API server is ready, or etcd fails.
+func (c *components) noteOutage(now time.Time) {
+	var firstStart time.Time
+	for _, s := range c.engine.present {
+		if s.pod != nil && s.pod.Ready && s.instance.Phase() != evidence.PhaseStopping {
+			if started := s.local(s.pod.Started); firstStart.IsZero() || started.Before(firstStart) {
+				firstStart = started
+			}
+		}
+	}
+	c.outageAt = latest(c.outageAt, cmp.Or(firstStart, now), c.engine.ledger.LastActive(api.EtcdError))
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// advance takes in what the pods show.
+func (c *component) advance(outageAt time.Time, timing coverage.Timing) {
+	for _, r := range c.present {
+		r.countCrashes(outageAt, timing.Now)
+		if c.leadsUnelected(r) && r.stream(timing).Level == coverage.Available {
+			c.ledAt, c.proved = timing.Now, true
+		}
+	}
+}
+
+// leadsUnelected reports whether a pod runs with no sign of taking part in the
+// election, as with --leader-elect=false. An old Lease then means nothing.
+func (c *component) leadsUnelected(r *replica) bool {
+	return r.pod.Ready && !r.pod.HoldsLease && !c.lease.Read.IsZero() && !r.isFailing(c.lease.Read) &&
+		r.controller.ElectingAt.Before(r.pod.Started) && c.lease.Renewed.Before(r.pod.Started.Add(startSlack))
+}
+
+// exists is false for a controller that is known to have had neither a pod nor a Lease.
+func (c *component) exists() bool {
+	return len(c.replicas) > 0 || !c.lease.Renewed.IsZero() || c.lease.Read.IsZero()
+}
+
+func (c *component) isDown(outageAt time.Time, timing coverage.Timing) bool {
+	switch {
+	case !c.listed || !c.exists():
+		return false
+	case len(c.present) > 0 && !slices.ContainsFunc(c.present, func(r *replica) bool { return !r.crashes.areLooping() }):
+		return true
+	case c.leaseFailure != nil || c.lease.Read.IsZero() || slices.ContainsFunc(c.present, c.leadsUnelected):
+		return false
+	}
+	return c.lease.Read.Sub(latest(c.idleSince(), outageAt)) >= evidence.LeaderlessAfter
+}
+
+// idleSince returns from when there is no sign of a leader. A reader that cannot wait has to trust the objects' own times.
+func (c *component) idleSince() time.Time {
+	if c.proved || !c.lease.Final {
+		return c.ledAt
+	}
+	since := c.lease.Renewed
+	for _, r := range c.present {
+		since = latest(since, r.local(c.lease.Renewed), r.local(r.pod.Created))
+		if !r.endedEarly() { // an ordinary restart
+			since = latest(since, r.local(r.pod.LastExit.Finished))
+		}
+	}
+	return since
+}
+
+// isBeingReplaced reports whether a pod has just gone or started, and none is failing.
+func (c *component) isBeingReplaced(now time.Time) bool {
+	return !slices.ContainsFunc(c.present, func(r *replica) bool { return r.isFailing(now) }) &&
+		slices.ContainsFunc(c.sorted(), func(r *replica) bool {
+			return now.Sub(latest(r.departed, r.local(r.pod.Created), r.local(r.pod.Started))) < settledAfter
+		})
+}
+
+// failureOf says why a controller is down, by the pod that tells the most.
+func (c *component) failureOf(name evidence.Component, now time.Time) evidence.Observation {
+	if i := slices.IndexFunc(c.present, func(r *replica) bool { return r.isFailing(now) }); i >= 0 {
+		return c.present[i].crashOf(string(name), now)
+	}
+	o := evidence.Observation{Key: evidence.Key{Type: api.ControllerDown, Subject: string(name), Cause: api.CauseNoRunningPod}, Source: api.SourcePod, Time: now}
+	what := "it has no pod, and nothing renews its Lease"
+	if i := slices.IndexFunc(c.present, func(r *replica) bool { return !r.pod.Stopped && !r.pod.Started.IsZero() }); i >= 0 {
+		r := c.present[i]
+		o.Cause, what, o.Object = api.CauseNoLeader, "nothing has renewed its Lease for a minute", r.reference()
+		if r.controller.LeaseFailing() > 0 {
+			what = r.controller.LeaseError.Text
+		}
+	} else if len(c.present) > 0 {
+		r := c.present[0]
+		what, o.Object = fmt.Sprintf("its container does not run (%s)", cmp.Or(r.pod.Waiting, "stopped")), r.reference()
+	}
+	o.Evidence = func() string { return what }
+	return o
+}
+
+func (c *components) controllersSignal(timing coverage.Timing) coverage.Signal {
+	e, signal := c.engine, coverage.Signal{Name: api.SignalControllers, Assessment: coverage.Assessment{Level: coverage.Available}}
+	if !e.servesOwnCluster() && (!c.hasControllers() || !c.mayBeOwn(timing.Now)) {
+		return coverage.NoSource(signal.Name, notOwnCluster)
+	}
+	opened := cmp.Or(c.opened, e.pods.opened)
+	for _, name := range evidence.Controllers {
+		own := c.of(name)
+		signal.Assessment = signal.Worse(timing.Source("the pods of "+string(name), opened, own.listed, own.failure))
+		if c.hasControllers() {
+			signal.Assessment = signal.Worse(timing.Source("the Lease "+string(name), opened, !own.lease.Read.IsZero(), own.leaseFailure))
+		}
+	}
+	switch {
+	case !c.hasControllers() && signal.Level == coverage.Available:
+		return coverage.NoSource(signal.Name, "no pod in kube-system has kubeadm's labels for the controller manager or the scheduler, so ControllersHealthy is left out")
+	case signal.Level == coverage.Available:
+		for _, name := range evidence.Controllers {
+			signal.Assessment = signal.Worse(c.of(name).assess(name, c.outageAt, timing))
+		}
+	}
+	// The condition joins a report with its first verdict, so that an upgrade does not make Healthy flap.
+	isNew := meta.FindStatusCondition(e.verdicts.Conditions, string(api.ControllersHealthy)) == nil
+	signal.NoSource = !c.hasControllers() || isNew && signal.Reason == api.ReasonConnecting && signal.Level == coverage.Pending
+	return signal
+}
+
+// assess says whether it is known if a controller has a leader.
+func (c *component) assess(name evidence.Component, outageAt time.Time, timing coverage.Timing) coverage.Assessment {
+	ledAt := c.ledAt
+	if !c.proved {
+		ledAt = c.lease.Renewed
+	}
+	if !c.exists() || c.lease.Read.Sub(ledAt) < handOverWithin || c.isDown(outageAt, timing) {
+		return coverage.Assessment{Level: coverage.Available}
+	}
+	// Only its log can tell whether such a pod is meant to hold the Lease.
+	if i := slices.IndexFunc(c.present, c.leadsUnelected); i >= 0 {
+		return c.present[i].stream(timing)
+	}
+	problem := fmt.Sprintf("%s has no leader at the moment", name)
+	if timing.Now.Sub(outageAt) < evidence.LeaderlessAfter {
+		problem += ", which is to be expected when the API server or etcd has been down"
+	}
+	return coverage.Assessment{Level: coverage.Pending, Reason: api.ReasonNotRunning, Problem: problem}
+}
