@@ -75,7 +75,7 @@ func (c *components) states(timing coverage.Timing) []evidence.Key {
 		own := c.of(name)
 		lasting := slices.DeleteFunc(e.ledger.Ongoing(api.ControllerDown), func(key evidence.Key) bool { return key.Subject != string(name) })
 		own.advance(c.outageAt, timing)
-		if own.isDown(c.outageAt, timing) {
+		if own.isDown(c.outageAt) {
 			own.proved = false
 			o := own.failureOf(name, timing.Now)
 			if len(lasting) > 0 && !slices.Contains(lasting, o.Key) && own.isBeingReplaced(timing.Now) {
@@ -136,7 +136,7 @@ func (c *component) exists() bool {
 	return len(c.replicas) > 0 || !c.lease.Renewed.IsZero() || c.lease.Read.IsZero()
 }
 
-func (c *component) isDown(outageAt time.Time, timing coverage.Timing) bool {
+func (c *component) isDown(outageAt time.Time) bool {
 	switch {
 	case !c.listed || !c.exists():
 		return false
@@ -225,7 +225,7 @@ func (c *component) assess(name evidence.Component, outageAt time.Time, timing c
 	if !c.proved {
 		ledAt = c.lease.Renewed
 	}
-	if !c.exists() || c.lease.Read.Sub(ledAt) < handOverWithin || c.isDown(outageAt, timing) {
+	if !c.exists() || c.lease.Read.Sub(ledAt) < handOverWithin || c.isDown(outageAt) {
 		return coverage.Assessment{Level: coverage.Available}
 	}
 	// Only its log can tell whether such a pod is meant to hold the Lease.

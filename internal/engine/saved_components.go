@@ -69,7 +69,7 @@ func (c *savedComponents) record(record *logline.Record, shared bool) {
 	}
 }
 
-func (c *savedComponents) list(err controller.Error) evidence.Key {
+func (c *savedComponents) list(err controller.Error) {
 	o := evidence.Observation{
 		Key: evidence.Key{Type: api.ControllerDown, Subject: string(c.name), Cause: err.Cause}, Source: api.SourceLog,
 		Time: err.At, Count: 1, Evidence: func() string { return err.Text },
@@ -77,7 +77,6 @@ func (c *savedComponents) list(err controller.Error) evidence.Key {
 	if blameExit(&o, err, c.writer); !err.At.Before(c.since) {
 		c.ledger.List(&o, ledger.Origin{})
 	}
-	return o.Key
 }
 
 // judgeController makes the error that the log ends in active, unless it is the API server's fault.
