@@ -38,8 +38,9 @@ var Kinds = []Kind{
 		statement: timeless("%s failed to start"), nextStep: afterFailedStart,
 	},
 	{
-		Type: api.EtcdError, Condition: api.EtcdHealthy, Threshold: 3, CauseThresholds: map[api.Cause]int{api.CauseQuotaExceeded: 1},
-		statement: is("etcd at %s", "failing"), anonymous: is("etcd", "failing"), nextStep: afterEtcdError,
+		Type: api.EtcdError, Condition: api.EtcdHealthy, Threshold: 3,
+		CauseThresholds: map[api.Cause]int{api.CauseQuotaExceeded: 1, api.CauseCorrupt: 1, api.CauseFatalError: 1, api.CauseLeaderChanges: 3},
+		statement:       is("etcd at %s", "failing"), anonymous: is("etcd", "failing"), nextStep: afterEtcdError,
 	},
 	objectUndecodable,
 	{

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"strings"
@@ -132,7 +133,7 @@ func afterUnavailableAPIService(f *api.Finding) Step {
 }
 
 func afterEtcdError(f *api.Finding) Step {
-	advice := "Check etcd's members, their disks and their own logs."
+	advice := cmp.Or(memberAdvice[f.Cause], "Check etcd's members, their disks and their own logs.")
 	switch f.Cause {
 	case api.CauseQuotaExceeded:
 		advice = "Writes fail until you compact and defragment etcd, and disarm its alarm."

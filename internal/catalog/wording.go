@@ -109,7 +109,7 @@ func namesSubject(f *api.Finding) bool {
 	case api.ServerUnreachable:
 		return f.Subject != evidence.APISubject
 	default:
-		return f.Subject != evidence.EtcdSubject && f.Subject != evidence.UnknownSubject
+		return f.Subject != evidence.EtcdSubject && f.Subject != evidence.UnknownSubject && !isAboutMember(f)
 	}
 }
 

@@ -27,7 +27,7 @@ func (e *Engine) Advance(now time.Time) api.LogHealthReportStatus {
 
 func (e *Engine) advance(now time.Time) api.LogHealthReportStatus {
 	timing := e.timing(now)
-	saved := slices.ContainsFunc(e.present, func(s *server) bool { return s.saved })
+	saved := e.components.saved != nil || slices.ContainsFunc(e.present, func(s *server) bool { return s.saved })
 	// Until the pods are known, the states stay as they were.
 	if !saved && (!e.options.Pods || e.pods.listed) {
 		e.advanceStates(timing)

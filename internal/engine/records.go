@@ -6,6 +6,7 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/coverage"
 	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/ledger"
 	"loghealth.dev/loghealth/internal/logline"
 	"loghealth.dev/loghealth/internal/redact"
 )
@@ -13,14 +14,17 @@ import (
 // record passes a record to the detector. If that panics, the record is lost
 // and listed, and nothing else is: a restarted operator would only read it again.
 func (s *server) record(record *logline.Record) {
-	defer func() {
-		if recover() != nil {
-			s.ledger.Unrecognized.Add(redact.Printable(record.Location, api.MaxNameLength), "loghealth failed on this record, which is a bug", 1, record.Time)
-		}
-	}()
+	defer listPanic(s.ledger, record)
 	s.detector.Record(record)
 	s.instance.Run.Latest = record.Time
 	s.log.extent.add(record.Time)
+}
+
+// listPanic is deferred around the handling of a record.
+func listPanic(l *ledger.Ledger, record *logline.Record) {
+	if recover() != nil {
+		l.Unrecognized.Add(redact.Printable(record.Location, api.MaxNameLength), "loghealth failed on this record, which is a bug", 1, record.Time)
+	}
 }
 
 // detectorSink is a server as its detector sees it.

@@ -23,6 +23,8 @@ type Pod struct {
 
 	// EtcdQuota is what an etcd's command line gives it, or zero if that does not tell.
 	EtcdQuota int64
+	// HoldsLease is set if a controller's command line has it elect a leader through its usual Lease.
+	HoldsLease bool
 	// Static is set for the mirror of a pod that a kubelet runs from a file.
 	Static bool
 

@@ -125,6 +125,9 @@ func (p *problem) title() string {
 }
 
 func (p *problem) mark() mark {
+	if p.standing == active && p.isRisk() {
+		return warning
+	}
 	return [...]mark{active: bad, inactive: warning, ignored: aside}[p.standing]
 }
 

@@ -16,7 +16,7 @@ import (
 
 var (
 	// commandFlag also finds a flag inside a shell script.
-	commandFlag = regexp.MustCompile(`(?:^|\s)--?(v|vmodule|secure-port|etcd-servers|quota-backend-bytes|config-file)[= ]["']?([^\s"']+)`)
+	commandFlag = regexp.MustCompile(`(?:^|\s)--?(v|vmodule|secure-port|etcd-servers|quota-backend-bytes|config-file|config|leader-elect[-a-z]*)[= ]["']?([^\s"']+)`)
 	// apiServerName does not match a sidecar such as kube-apiserver-healthcheck.
 	apiServerName = regexp.MustCompile(`(?:^|[\s/])kube-apiserver(?:-(?:amd64|arm64|ppc64le|s390x))?(?:$|[\s:@])|--etcd-servers`)
 	imageVersion  = regexp.MustCompile(`(?:apiserver|kubernetes|hyperkube)[^:/]*:(v1\.\d+\.\d+[-\w.]{0,40})`)
@@ -68,6 +68,7 @@ func readSpec(p *evidence.Pod, container *corev1.Container, ip string) {
 	p.TracesOn = evidence.FlagLogsTraces("v", flags["v"]) || evidence.FlagLogsTraces("vmodule", flags["vmodule"])
 	p.OneEtcdEndpoint = strings.Count(flags["etcd-servers"], "://") == 1
 	p.EtcdQuota = etcdQuota(container, flags)
+	p.HoldsLease = flags["leader-elect"] == "true" && flags["leader-elect-resource-name"]+flags["leader-elect-resource-namespace"]+flags["config"] == ""
 	if port := flags["secure-port"]; net.ParseIP(ip) != nil && strings.Trim(port, "0123456789") == "" {
 		p.Address = net.JoinHostPort(ip, port)
 	}
