@@ -1,6 +1,68 @@
 package controllers
 
-type backendWatch struct{}
+import (
+	"context"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"loghealth.dev/loghealth/internal/source/objects"
+)
+
+// sharedBackends runs one watch of the cluster's webhooks and APIServices for as long as any report needs it.
+type sharedBackends struct {
+	client rest.Interface
+
+	mu     sync.Mutex
+	users  int
+	source *objects.Backends
+	stop   context.CancelFunc
+}
+
+// acquire returns the source, which runs until each caller has called release.
+func (s *sharedBackends) acquire() *objects.Backends {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.users++; s.users == 1 {
+		ctx, stop := context.WithCancel(context.Background())
+		s.source, s.stop = objects.NewBackends(s.client), stop
+		go s.source.Run(ctx)
+	}
+	return s.source
+}
+
+func (s *sharedBackends) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.users--; s.users == 0 {
+		s.stop()
+		s.source = nil
+	}
+}
+
+// backendWatch is a monitor's use of the sharedBackends. It is zero unless the report's servers are the cluster's own.
+type backendWatch struct {
+	source  *objects.Backends
+	release func()
+}
 
 // syncBackends runs before each evaluation. The caller holds the lock.
-func (m *monitor) syncBackends() { _ = m.backends }
+func (m *monitor) syncBackends() {
+	w := &m.backends
+	switch wanted := m.engine.ServesOwnCluster(); {
+	case wanted && w.source == nil:
+		w.source = m.env.backends.acquire()
+		w.release = m.spawn(func(ctx context.Context) {
+			<-ctx.Done()
+			m.env.backends.release()
+		})
+	case !wanted && w.source != nil:
+		w.release()
+		*w = backendWatch{}
+		m.engine.SetObjects(nil)
+	}
+	if w.source != nil {
+		w.source.Ask(m.engine.Questions())
+		m.engine.SetObjects(w.source.Objects())
+	}
+}

@@ -42,6 +42,8 @@ type environment struct {
 	core    rest.Interface
 	probes  *http.Client
 	metrics *metrics.Collector
+	// backends is watched once for all reports.
+	backends *sharedBackends
 	// routineWrites spreads out the writes that carry no news.
 	routineWrites *rate.Limiter
 	// requestWrite asks for a report to be reconciled.

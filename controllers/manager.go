@@ -106,6 +106,7 @@ func newEnvironment(config *rest.Config) (env environment, err error) {
 		return env, fmt.Errorf("making the client for pods: %w", err)
 	}
 	env.core = core.RESTClient()
+	env.backends = &sharedBackends{client: env.core}
 	return env, ctrlmetrics.Registry.Register(env.metrics)
 }
 

@@ -24,6 +24,8 @@ const (
 	window     = 10 * time.Second
 	etcdDelay  = 700 * time.Millisecond
 	waitLimit  = 45 * time.Second
+
+	chainTemplate = `jsonpath={range .status.findings[0].causedBy[*]}{"  "}{.kind} {.name}: {.reason}{"\n"}{end}`
 )
 
 func main() {
@@ -38,7 +40,7 @@ func run() (err error) {
 	defer stop()
 
 	fmt.Println("Starting etcd, kube-apiserver and the operator, which reads that API server's log.")
-	cluster, err := testcluster.Start(ctx, testcluster.Options{APIServerFlags: []string{"--vmodule=trace=2"}})
+	cluster, err := testcluster.Start(ctx, testcluster.Options{APIServerFlags: []string{"--vmodule=trace=2", testcluster.RouteToEndpoints}})
 	if err != nil {
 		return err
 	}
@@ -75,22 +77,38 @@ func (d demo) watchAPIServer(ctx context.Context) error {
 }
 
 func (d demo) breakWebhook(ctx context.Context) (err error) {
-	fmt.Println("Stopping an admission webhook, and sending a request that needs it.")
+	fmt.Println("Pointing an admission webhook at a Deployment that runs out of memory, and sending a request that needs it.")
 	hook, err := testcluster.StartWebhook(ctx, d.Client, testcluster.WebhookOptions{Name: "policy.example.com"})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, hook.Remove(ctx)) }()
-	if err := hook.Break(); err != nil {
+	backend, err := testcluster.CreateCrashingBackend(ctx, d.Client, metav1.NamespaceDefault, "policy")
+	if err != nil {
 		return err
 	}
-	if hook.Call(ctx) == nil {
-		return errors.New("a request got past a broken webhook")
+	if err := hook.MoveTo(ctx, backend); err != nil {
+		return err
 	}
-	return d.show(ctx,
-		testcluster.IsFalse(v1alpha1.WebhooksHealthy, v1alpha1.WebhookFailedClosed),
-		testcluster.Findings{Subject: hook.Name, Cause: v1alpha1.CauseConnectionRefused}.Total(1),
-		testcluster.IsTrue(v1alpha1.EtcdHealthy))
+	err = d.show(ctx, testcluster.IsFalse(v1alpha1.WebhooksHealthy, v1alpha1.WebhookFailedClosed), blames(v1alpha1.KindDeployment), testcluster.IsTrue(v1alpha1.EtcdHealthy))
+	if err != nil {
+		return err
+	}
+	chain, err := d.Kubectl(ctx, "get", v1alpha1.Resource, reportName, "-o", chainTemplate)
+	fmt.Printf("The finding's causedBy leads there:\n\n%s\n", chain)
+	return err
+}
+
+// blames expects the worst finding's chain to end in an object of some kind.
+func blames(kind v1alpha1.ObjectKind) testcluster.Expectation {
+	return func(report *v1alpha1.LogHealthReport) error {
+		if findings := report.Status.Findings; len(findings) > 0 {
+			if chain := findings[0].CausedBy; len(chain) > 0 && chain[len(chain)-1].Kind == kind {
+				return nil
+			}
+		}
+		return fmt.Errorf("no %s is blamed", kind)
+	}
 }
 
 func (d demo) slowEtcd(ctx context.Context) error {

@@ -55,6 +55,13 @@ func (v *view) problem(p *problem) {
 	for _, episode := range p.lead().Episodes {
 		v.paragraph(field(""), span{faint, fmt.Sprintf("%s × %s", number(episode.Count), v.period(episode.FirstSeen.Time, episode.LastSeen.Time))})
 	}
+	for i, link := range p.lead().CausedBy {
+		name := ""
+		if i == 0 {
+			name = "Why"
+		}
+		v.paragraph(field(name), span{plain, describeLink(&link)})
+	}
 	v.paragraph(field("Also"), span{plain, otherSubjects(p)})
 	if len(v.Status.Instances) > 1 {
 		v.paragraph(field("On"), span{plain, strings.Join(p.instances(), ", ")})
@@ -71,6 +78,15 @@ func (v *view) problem(p *problem) {
 	}
 	v.paragraph(field("Next"), span{plain, next.Advice})
 	v.command(field("Run"), next.Command)
+}
+
+// describeLink uses the reason that the runbook goes by.
+func describeLink(link *api.Link) string {
+	text := fmt.Sprintf("%s: %s", catalog.Name(link.ObjectReference), link.Reason)
+	if link.Message != "" {
+		text += fmt.Sprintf(" (%s)", link.Message)
+	}
+	return text
 }
 
 // sourceLabel keeps a source that a later release stored from upsetting the layout.

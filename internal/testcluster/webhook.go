@@ -112,6 +112,25 @@ func (w *Webhook) selected(data map[string]string) *corev1.ConfigMap {
 	}}
 }
 
+// MoveTo has the API server call a Backend instead, and waits until such a call has failed.
+func (w *Webhook) MoveTo(ctx context.Context, backend *Backend) error {
+	var configuration registrationv1.ValidatingWebhookConfiguration
+	if err := w.client.Get(ctx, client.ObjectKey{Name: w.Name}, &configuration); err != nil {
+		return err
+	}
+	target := &configuration.Webhooks[0].ClientConfig
+	target.URL, target.Service = nil, &registrationv1.ServiceReference{Namespace: backend.Namespace, Name: backend.Name}
+	if err := w.client.Update(ctx, &configuration); err != nil {
+		return err
+	}
+	return Eventually(ctx, time.Minute, func(ctx context.Context) error {
+		if w.Call(ctx) == nil {
+			return errors.New("a request got past a webhook that has no endpoint")
+		}
+		return nil
+	})
+}
+
 // Break makes the webhook refuse connections.
 func (w *Webhook) Break() error {
 	return w.server.stop()

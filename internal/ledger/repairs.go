@@ -1,0 +1,35 @@
+package ledger
+
+import (
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+// Clear ends findings whose fault is proved to be mended. Their events stay
+// listed, but no longer count toward a threshold, now or after a Restore.
+func (l *Ledger) Clear(keys ...evidence.Key) {
+	for _, key := range keys {
+		if e := l.entries[key]; e != nil {
+			e.seconds, e.unchecked, e.Active = nil, nil, false
+		}
+	}
+	l.relink()
+}
+
+// IsSporadic reports whether a finding's latest events were a stray few, and not the first of their episode.
+// What fails now and then also succeeds now and then, so a success proves no repair of it.
+func (l *Ledger) IsSporadic(key evidence.Key) bool {
+	const (
+		// pause is the most seconds between the events of one run, and outage the fewest seconds that make a run more than stray.
+		pause  = 15
+		outage = 5
+	)
+	e := l.entries[key]
+	if e == nil || len(e.seconds) == 0 || len(e.episodes) == 0 {
+		return false
+	}
+	first := len(e.seconds) - 1
+	for first > 0 && e.seconds[first]-e.seconds[first-1] <= pause {
+		first--
+	}
+	return len(e.seconds)-first < outage && e.seconds[first]-e.episodes[len(e.episodes)-1].first > pause
+}

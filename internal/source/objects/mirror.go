@@ -1,0 +1,90 @@
+package objects
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"loghealth.dev/loghealth/internal/evidence"
+)
+
+// mirror keeps a copy of a collection up to date.
+type mirror[T any] struct {
+	store    cache.Store
+	informer cache.Controller
+	changed  func()
+	// failure is nil while its requests succeed.
+	failure atomic.Pointer[evidence.Failure]
+}
+
+// newMirror returns one that calls changed after each change to its items, or to whether they can be read.
+func newMirror[T any](c collection[T], client rest.Interface, changed func()) *mirror[T] {
+	m := &mirror[T]{changed: changed}
+	m.store, m.informer = cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &item[T]{},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc: func(any) { changed() }, UpdateFunc: func(_, _ any) { changed() }, DeleteFunc: func(any) { changed() },
+		},
+		ListerWatcher: &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				return retry(ctx, m.fail, func() (runtime.Object, error) {
+					items, meta, err := c.list(ctx, client, options)
+					list := &metav1.List{ListMeta: meta}
+					for _, item := range items {
+						list.Items = append(list.Items, runtime.RawExtension{Object: item})
+					}
+					return list, err
+				})
+			},
+			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				watcher, err := retry(ctx, m.fail, func() (watch.Interface, error) { return c.watch(ctx, client, options) })
+				if err == nil && m.failure.Swap(nil) != nil {
+					changed()
+				}
+				return watcher, err
+			},
+		},
+	})
+	return m
+}
+
+func (m *mirror[T]) fail(err error) {
+	since := time.Now()
+	if before := m.failure.Load(); before != nil {
+		since = before.Since
+	}
+	m.failure.Store(explain(err, since))
+	m.changed()
+}
+
+// run returns when ctx ends.
+func (m *mirror[T]) run(ctx context.Context) {
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-m.informer.HasSyncedChecker().Done(): // an empty list causes no event
+			m.changed()
+		}
+	}()
+	m.informer.RunWithContext(ctx)
+}
+
+// items notes in state whether they are complete and current.
+func (m *mirror[T]) items(state *evidence.Objects) (items []*item[T]) {
+	state.Listed = state.Listed && m.informer.HasSynced()
+	if state.Failure == nil {
+		state.Failure = m.failure.Load()
+	}
+	for _, object := range m.store.List() {
+		if object, ok := object.(*item[T]); ok {
+			items = append(items, object)
+		}
+	}
+	return items
+}
