@@ -78,8 +78,10 @@ func (p *backends) explain(findings []api.Finding, _ coverage.Timing) {
 		subject string
 	}
 	failing, states := map[callee][]*api.Finding{}, p.ongoing()
+	undecided := p.engine.ledger.Undecided(p.engine.windowEnd) // a repair ends an Unknown as it does a False
 	for i := range findings {
-		if f := &findings[i]; f.Active && slices.Contains(failedCallTypes, f.Type) && !slices.Contains(states, evidence.KeyOf(f)) {
+		f, key := &findings[i], evidence.KeyOf(&findings[i])
+		if (f.Active || undecided[key]) && slices.Contains(failedCallTypes, f.Type) && !slices.Contains(states, key) {
 			failing[callee{f.Type, f.Subject}] = append(failing[callee{f.Type, f.Subject}], f)
 		}
 	}

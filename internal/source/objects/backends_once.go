@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
@@ -32,7 +33,7 @@ func readInto[T any](ctx context.Context, o *evidence.Objects, client rest.Inter
 	}
 	items, err := c.read(ctx, client)
 	if err != nil {
-		o.Listed, o.Failure = false, explain(err, time.Time{}) // with no second try, there is nothing to wait for
+		o.Listed, o.Failure = false, explain(err, c.resource, time.Time{}) // with no second try, there is nothing to wait for
 	}
 	return items
 }
@@ -49,9 +50,10 @@ func Answer(ctx context.Context, client rest.Interface, objects *evidence.Object
 	return &answered
 }
 
-func explain(err error, since time.Time) *evidence.Failure {
+func explain(err error, resource string, since time.Time) *evidence.Failure {
 	failure := cluster.Explain(err, since)
-	if failure.Reason == api.ReasonForbidden && failure.Advice == "" {
+	if apierrors.IsForbidden(err) {
+		failure.Message = "access to " + resource + " is forbidden"
 		failure.Advice = "Grant the reader list, and the operator also watch, on webhook configurations, CustomResourceDefinitions, APIServices, Services and EndpointSlices"
 	}
 	return &failure

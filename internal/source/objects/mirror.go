@@ -16,6 +16,7 @@ import (
 
 // mirror keeps a copy of a collection up to date.
 type mirror[T any] struct {
+	resource string
 	store    cache.Store
 	informer cache.Controller
 	changed  func()
@@ -25,7 +26,7 @@ type mirror[T any] struct {
 
 // newMirror returns one that calls changed after each change to its items, or to whether they can be read.
 func newMirror[T any](c collection[T], client rest.Interface, changed func()) *mirror[T] {
-	m := &mirror[T]{changed: changed}
+	m := &mirror[T]{resource: c.resource, changed: changed}
 	m.store, m.informer = cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &item[T]{},
 		Handler: cache.ResourceEventHandlerFuncs{
@@ -59,7 +60,7 @@ func (m *mirror[T]) fail(err error) {
 	if before := m.failure.Load(); before != nil {
 		since = before.Since
 	}
-	m.failure.Store(explain(err, since))
+	m.failure.Store(explain(err, m.resource, since))
 	m.changed()
 }
 
