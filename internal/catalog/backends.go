@@ -30,16 +30,16 @@ var backendCauses = map[api.Cause]phrase{
 // In the phrases and the advice, {object} stands for the link's object and {detail} for its message.
 // A command's {object} is the same for kubectl, and its {namespace} the flag alone.
 var backendLinks = map[api.LinkReason]link{
-	api.LinkNotAvailable: {nextStep: advise("Its Available condition says how the check fails. Check its pods, and the route to them.", describeIt)},
+	api.LinkNotAvailable: {nextStep: advises("Its Available condition says how the check fails. Check its pods, and the route to them.", describeIt)},
 	api.LinkCABundleExpired: worded(timeless("the CA bundle of {object} expired on {detail}"),
 		"Renew the CA and the serving certificate, and put the new CA into caBundle. Check whatever should have done so.", showIt),
-	api.LinkCABundleExpiring: {nextStep: advise("It expires on {detail}. Renew the CA and the serving certificate, and put the new CA into caBundle.", showIt)},
+	api.LinkCABundleExpiring: {nextStep: advises("It expires on {detail}. Renew the CA and the serving certificate, and put the new CA into caBundle.", showIt)},
 	api.LinkCABundleInvalid: worded(phrase{"the CA bundle of {object} holds no certificate", "the CA bundle of {object} held no certificate"},
 		"Put the CA into caBundle, or check whatever should inject it.", showIt),
 	api.LinkCABundleMismatch: worded(
 		phrase{"the CA bundle of {object} does not sign the server's certificate", "the CA bundle of {object} did not sign the server's certificate"},
 		"Put the CA of the serving certificate into caBundle. If the CA was replaced, restart the pods that still serve the old certificate.", showIt),
-	api.LinkFailsClosed: {nextStep: advise(
+	api.LinkFailsClosed: {nextStep: advises(
 		"Exempt its own namespace, kube-system and kube-node-lease with a namespaceSelector and leave nodes out of its rules, or set failurePolicy to Ignore.", editIt)},
 	api.LinkDeadlocked: worded(
 		phrase{"deadlock: {detail} cannot create the pods that serve it, because {object} refuses them", "deadlock: {detail} could not create the pods that serve it, because {object} refused them"},
@@ -48,7 +48,7 @@ var backendLinks = map[api.LinkReason]link{
 	api.LinkNotFound: {
 		describe: says(phrase{"{object} is gone, but {detail} still calls it", "{object} was gone, but {detail} still called it"}),
 		nextStep: func(f *api.Finding, _ *api.Link) Step {
-			return advise("Reinstall what owned the Service. If that was removed on purpose, {object} was left behind, and must no longer refer to it.", showIt)(f, &f.CausedBy[0])
+			return advises("Reinstall what owned the Service. If that was removed on purpose, {object} was left behind, and must no longer refer to it.", showIt)(f, &f.CausedBy[0])
 		},
 	},
 	api.LinkPortNotFound: worded(has("no port {detail}"), "Correct the port that is called, or add it to the Service.", describeIt),
@@ -91,7 +91,7 @@ const (
 
 func has(what string) phrase { return phrase{"{object} has " + what, "{object} had " + what} }
 
-func worded(p phrase, advice, command string) link { return link{says(p), advise(advice, command)} }
+func worded(p phrase, advice, command string) link { return link{says(p), advises(advice, command)} }
 
 func says(p phrase) func(*api.Link, Tense) string {
 	return func(root *api.Link, tense Tense) string { return fillIn(p[tense], root) }
@@ -104,7 +104,7 @@ func fillIn(text string, l *api.Link) string {
 	return strings.NewReplacer("{object}", Name(l.ObjectReference), "{detail}", l.Message).Replace(text)
 }
 
-func advise(advice, command string) func(*api.Finding, *api.Link) Step {
+func advises(advice, command string) func(*api.Finding, *api.Link) Step {
 	return func(f *api.Finding, root *api.Link) Step {
 		return Step{fillIn(advice, root) + heldUp(&f.CausedBy[0]), commandFor(command, root.ObjectReference)}
 	}
