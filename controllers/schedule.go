@@ -54,6 +54,9 @@ func digestOf(status *api.LogHealthReportStatus) digest {
 			key                        [3]string
 			active, muted, unconfirmed bool
 		}{key, f.Active, f.Muted, f.Unconfirmed})
+		for _, link := range f.CausedBy {
+			add(&d.listing, [4]string{f.Subject, string(link.Kind), link.Name, string(link.Reason)})
+		}
 		add(&d.counts, struct {
 			key   [3]string
 			count int64

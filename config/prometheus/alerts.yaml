@@ -30,6 +30,22 @@ spec:
             description: "{{ $labels.report }}: webhook {{ $labels.subject }} is failing closed ({{ $labels.cause }})."
             runbook_url: docs/runbook.md#webhookfailedclosed
 
+        - alert: LogHealthWebhookDown
+          # A ReplicaSet whose pods are refused waits up to 1,000 seconds before it tries again.
+          expr: |
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type="WebhookUnavailable", cause!="FailsOpen"}) == 1
+            and ignoring (type)
+            time() - max without (instance, pod, type, cause) (
+              loghealth_finding_last_seen_timestamp_seconds{job="loghealth", type=~"WebhookFailedClosed|ConversionWebhookFailed"}
+            ) < 1200
+          for: 4m
+          labels:
+            severity: critical
+          annotations:
+            summary: A webhook has no backend that works, and has refused requests.
+            description: "{{ $labels.report }}: webhook {{ $labels.subject }} is down. The report names what must change."
+            runbook_url: docs/runbook.md#webhookunavailable
+
         - alert: LogHealthWebhookTimingOut
           expr: |
             max without (instance, pod) (loghealth_finding_active{job="loghealth", type=~"WebhookFailedOpen|ConversionWebhookFailed", cause="Timeout"}) == 1
@@ -130,9 +146,9 @@ spec:
       rules:
         - alert: LogHealthWebhookDegraded
           expr: |
-            max without (instance, pod) (max_over_time(loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed"}[5m])) == 1
+            max without (instance, pod) (max_over_time(loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed|WebhookUnavailable"}[5m])) == 1
             and ignoring (cause)
-            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed"}) == 1
+            max without (instance, pod, cause) (loghealth_finding_active{job="loghealth", type=~"WebhookFailedClosed|WebhookFailedOpen|WebhookSlow|ConversionWebhookFailed|WebhookUnavailable"}) == 1
           for: 15m
           labels:
             severity: warning

@@ -792,3 +792,32 @@ tests:
               summary: Nothing is failing yet, but something is about to.
               description: "prod: EtcdNearQuota for etcd."
               runbook_url: docs/runbook.md#etcdnearquota
+
+  - name: a dead webhook pages while its only caller backs off, and not if nothing calls it or it fails open
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="WebhookUnavailable", subject="pods.example.com", cause="NoEndpoints"}
+        values: _ 1x30
+      - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="WebhookFailedClosed", subject="pods.example.com", cause="ConnectionRefused"}
+        values: 0 60x1 160x2 330x4 660x10 1320x10
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="WebhookUnavailable", subject="idle.example.com", cause="NoEndpoints"}
+        values: _ 1x30
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="WebhookUnavailable", subject="open.example.com", cause="FailsOpen"}
+        values: _ 1x30
+      - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="WebhookFailedClosed", subject="open.example.com", cause="ConnectionRefused"}
+        values: 0x30
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: LogHealthWebhookDown
+        exp_alerts: []
+      - eval_time: 5m
+        alertname: LogHealthWebhookDown
+        exp_alerts: &down
+          - exp_labels: {severity: critical, job: loghealth, report: prod, type: WebhookUnavailable, subject: pods.example.com}
+            exp_annotations:
+              summary: A webhook has no backend that works, and has refused requests.
+              description: "prod: webhook pods.example.com is down. The report names what must change."
+              runbook_url: docs/runbook.md#webhookunavailable
+      - eval_time: 21m
+        alertname: LogHealthWebhookDown
+        exp_alerts: *down

@@ -40,7 +40,7 @@ var Conditions = []Condition{
 	{Type: api.EtcdHealthy, Needs: []Need{NeedLog, NeedEtcd}, Substitute: api.SignalEtcdLog, Reason: api.ReasonNoProblems, Message: "etcd answers in time and without errors"},
 	{Type: api.StartupComplete, Needs: []Need{NeedStart}, Reason: api.ReasonStarted, Message: "every API server has started"},
 	{Type: api.ServersStable, Needs: []Need{NeedLog, NeedReady}, Reason: api.ReasonNoProblems, Message: "no API server has crashed or is missing"},
-	{Type: api.APIServicesHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no APIService is logged as unavailable"},
+	{Type: api.APIServicesHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "no APIService is known to be unavailable"},
 	{Type: api.AuthHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "authentication and its webhooks work"},
 	{Type: api.RequestsHealthy, Needs: []Need{NeedLog}, Reason: api.ReasonNoProblems, Message: "requests neither time out nor panic"},
 	{Type: api.EncryptionHealthy, Needs: []Need{NeedLog, NeedKMSReady}, Reason: api.ReasonNoProblems, Message: "encryption at rest has not failed"},

@@ -40,8 +40,9 @@ func newCheck() *cobra.Command {
 		Long: `Read the logs of the API server pods once, with those of their previous
 containers, and diagnose them as of now.
 
-It needs list on pods and get on pods/log, and changes nothing. It exits 2 if it
-can judge nothing, as when no pod matches or a log cannot be read.
+It needs list on pods and get on pods/log, and changes nothing. Where it may list
+webhooks, APIServices and what backs them, it names what is wrong with those too.
+It exits 2 if it can judge nothing, as when no pod matches or a log cannot be read.
 
 ` + failOnHelp(),
 		Example: `  # The current context's API servers, as kubeadm runs them

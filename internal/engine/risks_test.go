@@ -24,7 +24,7 @@ func (c *cluster) measureEtcd(after time.Duration, storage evidence.Storage) {
 	c.scrape(evidence.Latencies{Interval: time.Second, Storage: storage})
 }
 
-func (c *cluster) expectSummary(want string) {
+func (c *cluster) expectInSummary(want string) {
 	c.t.Helper()
 	if !strings.Contains(c.status.Summary, want) {
 		c.t.Fatalf("the summary is %q, want %q in it", c.status.Summary, want)
@@ -44,7 +44,7 @@ func TestAFillingEtcdIsARiskThatNamesItsResource(t *testing.T) {
 		c.measureEtcd(0, storage)
 		c.expect(api.RiskFree, "False/EtcdNearQuota")
 		c.expect(api.Healthy, "True")
-		c.expectSummary("nothing is failing, but etcd is running out of space: " + want)
+		c.expectInSummary("nothing is failing, but etcd is running out of space: " + want)
 
 		stored := c.stored()
 		if err := c.restartOperator(&stored); err != nil {
@@ -120,7 +120,7 @@ func TestAnExpiredServingCertificateIsAFailure(t *testing.T) {
 		c := newCluster(t, 1, api.LogHealthReportSpec{})
 		c.readyz(evidence.Readiness{Err: fmt.Errorf("/readyz: %w", x509.CertificateInvalidError{Reason: x509.Expired, Cert: &x509.Certificate{NotAfter: start.Add(left)}})})
 		if c.expect(api.ServersStable, want); left < 0 {
-			c.expectSummary("cp1 cannot be reached: expired certificate")
+			c.expectInSummary("cp1 cannot be reached: expired certificate")
 		}
 		c.readyz(evidence.Readiness{})
 		c.expect(api.ServersStable, "True")
@@ -140,9 +140,9 @@ func TestClocksThatDisagreeAreARisk(t *testing.T) {
 func TestAnUnknownErrorThatKeepsComingIsInTheSummary(t *testing.T) {
 	c := newCluster(t, 1, api.LogHealthReportSpec{})
 	c.logEachSecond(0, 9, "widget.go the widget is stuck")
-	c.expectSummary("no active problem")
+	c.expectInSummary("no active problem")
 	c.logEachSecond(0, 1, "widget.go the widget is stuck")
-	c.expectSummary("an unrecognized error keeps coming from widget.go:1")
+	c.expectInSummary("an unrecognized error keeps coming from widget.go:1")
 	c.wait(3 * time.Minute)
-	c.expectSummary("no active problem")
+	c.expectInSummary("no active problem")
 }

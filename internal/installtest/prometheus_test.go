@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"loghealth.dev/loghealth/api/v1alpha1"
@@ -49,6 +50,7 @@ func TestPrometheusWatchesTheOperator(t *testing.T) {
 	must(t, err)
 	createReport(t, cluster, "prod", v1alpha1.LogHealthReportSpec{Window: &metav1.Duration{Duration: 10 * time.Second}, EtcdQuota: "100k"})
 	waitForReport(t, cluster, "prod", testcluster.IsTrue(v1alpha1.StartupComplete))
+	leaveWebhookBehind(t, cluster)
 	hook := failWebhook(t, cluster)
 	server.waitFor(t, `ALERTS{alertname="LogHealthWebhookFailingClosed", alertstate="pending", report="prod", subject="`+hook.Name+`", cause="ConnectionRefused"}`)
 
@@ -67,6 +69,22 @@ func TestPrometheusWatchesTheOperator(t *testing.T) {
 
 	must(t, operator.Stop())
 	server.waitFor(t, `ALERTS{alertname="LogHealthOperatorDown", alertstate="pending"}`)
+}
+
+// leaveWebhookBehind registers a webhook whose Service does not exist, and which would block nodes.
+func leaveWebhookBehind(t *testing.T, cluster *testcluster.Cluster) {
+	t.Helper()
+	must(t, cluster.Client.Create(t.Context(), &admissionv1.ValidatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{Name: "left-behind"},
+		Webhooks: []admissionv1.ValidatingWebhook{{
+			Name: "left.example.com", SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+			ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: "default", Name: "gone"}},
+			Rules: []admissionv1.RuleWithOperations{{
+				Operations: []admissionv1.OperationType{admissionv1.Update},
+				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes"}},
+			}},
+		}},
+	}))
 }
 
 // crashLoop adds an API server that runs out of memory three times.

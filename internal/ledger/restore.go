@@ -37,7 +37,7 @@ func (l *Ledger) Restore(findings []api.Finding, detail func(*api.Finding) *Deta
 		}
 		finding.Evidence = redact.Evidence(finding) // an earlier release may have stored a secret
 		e := l.insert(finding)
-		e.episodes, e.ongoing = episodesOf(finding), e.Active && e.kind.IsState()
+		e.episodes, e.ongoing = episodesOf(finding), e.Active && (e.kind.IsState() || e.Source == api.SourceObjects)
 		d := detail(finding)
 		if d == nil {
 			d = l.assumeDetail(e)

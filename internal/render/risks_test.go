@@ -17,7 +17,7 @@ func TestARiskIsOnlyAWarning(t *testing.T) {
 		findings          []api.Finding
 		want              string
 	}{
-		{metav1.ConditionTrue, metav1.ConditionFalse, []api.Finding{risk}, "! HEALTHY, BUT AT RISK the clock of cp1 is off"},
+		{metav1.ConditionTrue, metav1.ConditionFalse, []api.Finding{risk}, "! HEALTHY, BUT AT RISK the clock of cp1 disagrees"},
 		{metav1.ConditionTrue, metav1.ConditionUnknown, nil, "✓ HEALTHY no problem found"},
 		{metav1.ConditionFalse, metav1.ConditionFalse, []api.Finding{outage, risk}, "✗ UNHEALTHY the summary with 1 warning"},
 	} {
