@@ -60,7 +60,10 @@ usage.`,
   kubectl loghealth analyze kube-apiserver.log
 
   # The operator is installed: read its report
-  kubectl loghealth describe`,
+  kubectl loghealth describe
+
+  # It is overloaded: see which client takes its time
+  kubectl loghealth top`,
 		Version:       version.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -70,7 +73,7 @@ usage.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newAnalyze(), newCheck(), newDescribe(), newCompletion(), newVersion())
+	root.AddCommand(newAnalyze(), newCheck(), newDescribe(), newTop(), newCompletion(), newVersion())
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false // a command's own flags come before kubectl's
 	}

@@ -16,9 +16,12 @@ const maxUncounted = 10
 type serverProbe struct {
 	coverage.Probe
 	// sink is the only one whose calls count.
-	sink     *probeSink
-	detector metrics.Detector
-	version  string
+	sink       *probeSink
+	detector   metrics.Detector
+	throttling metrics.Throttling
+	version    string
+	// scrapeFails is set while /metrics cannot be read.
+	scrapeFails bool
 	// uncounted holds the scrapes that came while the log was not read.
 	uncounted []evidence.Latencies
 }
@@ -49,10 +52,27 @@ func (k *probeSink) Urgent() <-chan struct{} { return k.urgent }
 
 func (k *probeSink) WantsLatencies() (wanted bool) {
 	k.use(func(s *server) bool {
-		wanted = s.doubts.WantsLatencies() || s.probe.detector.WantsLatencies()
+		wanted = s.doubts.WantsLatencies() || s.probe.detector.WantsLatencies() || s.probe.throttling.WantsLatencies()
 		return false
 	})
 	return wanted
+}
+
+func (k *probeSink) WantsRequests() (wanted bool) {
+	k.use(func(s *server) bool {
+		wanted = s.engine.clients.wantsRequests(s)
+		return false
+	})
+	return wanted
+}
+
+func (k *probeSink) Requests(sample evidence.RequestSample) {
+	k.use(func(s *server) bool {
+		for i := range sample.Requests {
+			s.served(sampled, &sample.Requests[i], sample.Time)
+		}
+		return len(sample.Requests) > 0
+	})
 }
 
 // use runs change under the Engine's lock, unless the sink is closed. change reports whether a verdict may have changed.
@@ -94,7 +114,7 @@ func (k *probeSink) Latencies(l evidence.Latencies) {
 	k.use(func(s *server) bool {
 		p := &s.probe
 		p.SetLatencies(&l)
-		p.version = cmp.Or(l.Version, p.version)
+		p.version, p.scrapeFails = cmp.Or(l.Version, p.version), l.Err != nil
 		s.doubts.Latencies(&l)
 		s.resolveDoubts(l.Time)
 		// While the traces of these calls are still to be read, there is no telling which of them those will count.

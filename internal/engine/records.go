@@ -18,7 +18,11 @@ func (s *server) record(record *logline.Record) {
 			s.ledger.Unrecognized.Add(redact.Printable(record.Location, api.MaxNameLength), "loghealth failed on this record, which is a bug", 1, record.Time)
 		}
 	}()
-	s.detector.Record(record)
+	if record.Format == logline.Audit {
+		s.audit(record)
+	} else {
+		s.detector.Record(record)
+	}
 	s.instance.Run.Latest = record.Time
 	s.log.extent.add(record.Time)
 }

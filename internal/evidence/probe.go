@@ -14,6 +14,9 @@ type ProbeSink interface {
 	Urgent() <-chan struct{}
 	// WantsLatencies reports whether an early scrape would.
 	WantsLatencies() bool
+	// WantsRequests reports whether there is trouble that samples of the requests in flight could explain.
+	WantsRequests() bool
+	Requests(RequestSample)
 }
 
 // Readiness is a server's answer to /readyz.

@@ -167,11 +167,14 @@ func (a *Assembler) open(line *Line, text string, end ending) {
 	}
 }
 
-// addJSON reports whether the line is a JSON record.
+// addJSON reports whether the line is a JSON record or an audit event.
 func (a *Assembler) addJSON(line *Line) bool {
 	var record Record
-	if !parseJSON(line.Text, &record) {
-		return false
+	if strings.HasPrefix(line.Text, auditStart) || !parseJSON(line.Text, &record) {
+		// Audit events go to standard output, and so can come between the lines of a record.
+		if a.Unfinished() || !parseAudit(line.Text, &record) {
+			return false
+		}
 	}
 	a.close()
 	switch {

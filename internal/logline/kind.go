@@ -13,7 +13,7 @@ const (
 	KlogLine
 	// TraceLine starts with a request trace's tag, as in "Trace[123]:".
 	TraceLine
-	// JSONLine starts as a record of --logging-format=json or of the etcd client does.
+	// JSONLine starts as an audit event does, or a record of --logging-format=json or of the etcd client.
 	JSONLine
 	// LogrusLine is for UnwrapLogrus.
 	LogrusLine
@@ -26,7 +26,7 @@ func KindOf(s string) Kind {
 	switch {
 	case hasKlogTime(s):
 		return KlogLine
-	case strings.HasPrefix(s, `{"ts":`), strings.HasPrefix(s, `{"level":`):
+	case strings.HasPrefix(s, `{"ts":`), strings.HasPrefix(s, `{"level":`), strings.HasPrefix(s, auditStart):
 		return JSONLine
 	case traceTag(s) != "":
 		return TraceLine

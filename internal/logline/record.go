@@ -32,6 +32,8 @@ const (
 	Zap
 	// Headerless is what a process prints as it dies: "Usage:", "Error: ", "panic: " or "fatal error: ".
 	Headerless
+	// Audit is an audit event, which has only a Time, a Text and fields.
+	Audit
 )
 
 // Severity is klog's letter. JSON logs show warnings and fatal errors as Info.

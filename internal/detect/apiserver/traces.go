@@ -2,9 +2,11 @@ package apiserver
 
 import (
 	"fmt"
+	"time"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
+	"loghealth.dev/loghealth/internal/logline"
 	"loghealth.dev/loghealth/internal/redact"
 	"loghealth.dev/loghealth/internal/trace"
 )
@@ -15,6 +17,7 @@ func (d *Detector) slowRequest(string) bool {
 		return false
 	}
 	d.State.Process.TracesOn = d.State.Process.TracesOn || d.doubt() == evidence.NoDoubt
+	d.reportRequest()
 	for wait := range d.trace.Webhooks {
 		d.webhookWait(wait)
 	}
@@ -25,6 +28,27 @@ func (d *Detector) slowRequest(string) bool {
 		return d.etcdWait(wait, evidence.Indirect)
 	}
 	return true
+}
+
+// RequestSink is a Sink that also takes the requests that traces show.
+type RequestSink interface {
+	Traced(request *evidence.ServedRequest, at time.Time)
+}
+
+func (d *Detector) reportRequest() {
+	sink, wanted := d.sink.(RequestSink)
+	if !wanted || d.doubt() != evidence.NoDoubt {
+		return
+	}
+	if r, ok := d.trace.Request(); ok && r.Verb != "watch" && r.Verb != "connect" {
+		sink.Traced(&evidence.ServedRequest{Address: r.Address, Verb: r.Verb, Resource: r.Resource, Took: d.trace[0].Duration}, d.record.Time)
+	}
+}
+
+// MayBeImitated reports whether a record that is for another detector could be part of a client's text.
+func (d *Detector) MayBeImitated(record *logline.Record) bool {
+	d.record = record
+	return d.doubt() != evidence.NoDoubt
 }
 
 func (d *Detector) etcdWait(wait trace.Wait, doubt evidence.Doubt) bool {

@@ -48,12 +48,15 @@ type Prober struct {
 
 // Run probes until ctx ends, or until the peer proves to be another cluster's.
 func (p Prober) Run(ctx context.Context) {
-	var scraper sync.WaitGroup
-	defer scraper.Wait()
+	var others sync.WaitGroup
+	defer others.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	// A scrape can hang, and must not hold up the check that says why.
-	ready := make(chan struct{})
+	ready, news := make(chan struct{}), make(chan struct{}, 1)
 	defer close(ready)
-	scraper.Go(func() { p.scrapeWhenReady(ctx, ready) })
+	others.Go(func() { p.scrapeWhenReady(ctx, ready, news) })
+	others.Go(func() { p.sampleInTrouble(ctx, news) })
 
 	var asked time.Time
 	for pause := time.NewTimer(wait.Jitter(firstDelay, 1)); ; {
@@ -75,18 +78,24 @@ func (p Prober) Run(ctx context.Context) {
 		if readiness.Untrusted {
 			return
 		}
+		nudge(news)
 		// /metrics hangs while etcd does, and is empty while the server starts.
 		if readiness.Err == nil && !readiness.InTransition() && !readiness.EtcdFailing() {
-			select {
-			case ready <- struct{}{}:
-			default:
-			}
+			nudge(ready)
 		}
 	}
 }
 
+// nudge sends a value, unless that would block.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
 // scrapeWhenReady scrapes after the first good answer to /readyz of each interval, or sooner if the sink wants it.
-func (p Prober) scrapeWhenReady(ctx context.Context, ready <-chan struct{}) {
+func (p Prober) scrapeWhenReady(ctx context.Context, ready <-chan struct{}, news chan<- struct{}) {
 	var before *snapshot
 	var scraped time.Time
 	early := rate.NewLimiter(rate.Every(scrapeInterval), earlyScrapes)
@@ -99,6 +108,7 @@ func (p Prober) scrapeWhenReady(ctx context.Context, ready <-chan struct{}) {
 		var latencies evidence.Latencies
 		latencies, before = p.scrape(ctx, before)
 		p.Sink.Latencies(latencies)
+		nudge(news)
 	}
 }
 

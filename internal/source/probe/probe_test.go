@@ -140,13 +140,23 @@ func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f
 
 // recorder lists what a probe reports.
 type recorder struct {
-	mu      sync.Mutex
-	answers int
-	scrapes []string
+	mu        sync.Mutex
+	answers   int
+	scrapes   []string
+	inTrouble atomic.Bool
+	samples   int
 }
 
 func (*recorder) Urgent() <-chan struct{} { return nil }
 func (*recorder) WantsLatencies() bool    { return false }
+
+func (r *recorder) WantsRequests() bool { return r.inTrouble.Load() }
+
+func (r *recorder) Requests(evidence.RequestSample) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.samples++
+}
 
 func (r *recorder) Readiness(evidence.Readiness) {
 	r.mu.Lock()
