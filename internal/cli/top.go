@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"loghealth.dev/loghealth/internal/top"
 )
@@ -40,9 +39,9 @@ func newTop() *cobra.Command {
 It reads audit logs of any size, in the forms that analyze reads, and every file
 in a folder. Watches and other streams count as requests, but not as time.
 
-With no argument and nothing piped in, it asks the cluster. It reads the last
-five minutes of audit events from the API server pods' logs. If there are none,
-it samples the requests in flight, which needs get on the non-resource URL
+With no argument it asks the cluster; give - for standard input. It reads the
+last five minutes of audit events from the API server pods' logs. If there are
+none, it samples the requests in flight, which needs get on the non-resource URL
 /debug/api_priority_and_fairness/dump_requests.`,
 		Example: `  # Who loads the API server now?
   kubectl loghealth top
@@ -84,9 +83,6 @@ func (o *topOptions) run(cmd *cobra.Command, paths []string) error {
 	case !o.until.IsZero() && o.until.Before(o.since.Time):
 		return fmt.Errorf("--until %s is before --since %s", &o.until, &o.since)
 	}
-	if len(paths) == 0 && hasPipedInput() {
-		paths = []string{standardInput}
-	}
 	counter := top.NewCounter(top.Grouping(o.by.value), o.since.Time, o.until.Time)
 	var err error
 	if len(paths) == 0 {
@@ -102,12 +98,6 @@ func (o *topOptions) run(cmd *cobra.Command, paths []string) error {
 		return report.WriteJSON(cmd.OutOrStdout())
 	}
 	return report.WriteText(cmd.OutOrStdout())
-}
-
-// hasPipedInput reports whether standard input has anything to read. A script or a CI job may have an empty one.
-func hasPipedInput() bool {
-	info, err := os.Stdin.Stat()
-	return err == nil && !printers.IsTerminal(os.Stdin) && (info.Mode()&os.ModeNamedPipe != 0 || info.Mode().IsRegular() && info.Size() > 0)
 }
 
 func countFiles(paths []string, counter *top.Counter) error {

@@ -67,7 +67,7 @@ func (c *clients) explain(findings []api.Finding, timing coverage.Timing) {
 		c.inTrouble = c.inTrouble || isFresh && f.Type != api.RequestsThrottled
 		if link, known := c.heaviest(f); known {
 			chain := []api.Link{link}
-			if f.Type == api.RequestTimeout && waitsForCallee(&link, findings) {
+			if waitsForCallee(f, &link, findings) {
 				chain = nil
 			}
 			c.engine.ledger.Explain(evidence.KeyOf(f), chain)
@@ -84,15 +84,22 @@ func mayBeLoad(f *api.Finding) bool {
 }
 
 // waitsForCallee reports whether the clients' time may be only a wait for etcd or a webhook, which makes the heaviest the worst hit.
-// Lists are the exception where etcd still answers: they pass no admission webhook, and large ones are what slows etcd.
-func waitsForCallee(link *api.Link, findings []api.Finding) bool {
-	lists := strings.HasPrefix(link.Message, "list")
-	return slices.ContainsFunc(findings, func(f api.Finding) bool {
-		switch f.Type {
-		case api.EtcdError, api.ConversionWebhookFailed, api.AuthWebhookFailed, api.EncryptionFailed:
-			return f.Active
-		case api.EtcdSlow, api.WebhookSlow, api.WebhookFailedClosed, api.WebhookFailedOpen:
-			return f.Active && !lists
+func waitsForCallee(f *api.Finding, link *api.Link, findings []api.Finding) bool {
+	// A flood is itself what slows a callee. So are large lists, which also pass no admission webhook.
+	slowsCallees := f.Type == api.RequestsThrottled || strings.HasPrefix(link.Message, "list")
+	return f.Type != api.ServerCrashed && slices.ContainsFunc(findings, func(callee api.Finding) bool {
+		if !callee.Active || f.LastSeen.Sub(callee.LastSeen.Time) > lookBack {
+			return false
+		}
+		switch callee.Type {
+		case api.EtcdError:
+			return callee.Cause != api.CauseQuotaExceeded // a refusal takes no time
+		case api.ConversionWebhookFailed, api.AuthWebhookFailed:
+			return callee.Cause == api.CauseTimeout
+		case api.WebhookFailedClosed, api.WebhookFailedOpen:
+			return callee.Cause == api.CauseTimeout && !slowsCallees
+		case api.EtcdSlow, api.WebhookSlow:
+			return !slowsCallees
 		default:
 			return false
 		}

@@ -70,8 +70,8 @@ func (s *server) safeResource(r *evidence.ServedRequest) string {
 }
 
 // Traced implements apiserver.RequestSink.
-func (k *detectorSink) Traced(r *evidence.ServedRequest, at time.Time) {
+func (k *detectorSink) Traced(r evidence.ServedRequest, at time.Time) {
 	if s := (*server)(k); s.date(&at) {
-		s.served(traced, r, at)
+		s.served(traced, &r, at)
 	}
 }

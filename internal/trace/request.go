@@ -3,24 +3,36 @@ package trace
 import "strings"
 
 // Request is what a trace says of who asked for what. It has no user.
-type Request struct{ Address, Verb, Resource string }
+type Request struct{ Address, Verb, Resource, Subresource string }
 
-// Request reports false for a trace that is not a request's, or whose fields a client has imitated.
+// verbs gives the API's word for each that a trace has, but for those of streams.
+var verbs = map[string]string{
+	"GET": "get", "LIST": "list", "POST": "create", "PUT": "update", "PATCH": "patch", "APPLY": "patch", "DELETE": "delete",
+}
+
+// Request reports false for the trace of a stream or of no request, and for one whose fields a client has imitated.
 func (t Trace) Request() (Request, bool) {
-	root := &t[0]
-	for _, key := range []string{",client:", ",resource:", ",verb:"} {
-		if strings.Count(root.Fields, key) != 1 {
+	var r Request
+	for field := range strings.SplitSeq(t[0].Fields, ",") {
+		var into *string
+		key, value, _ := strings.Cut(field, ":")
+		switch key {
+		case "client":
+			into = &r.Address
+		case "resource":
+			into = &r.Resource
+		case "subresource":
+			into = &r.Subresource
+		case "verb":
+			into = &r.Verb
+		default:
+			continue
+		}
+		if *into != "" {
 			return Request{}, false
 		}
+		*into = value
 	}
-	verb := strings.ToLower(root.lastField("verb:"))
-	switch verb {
-	case "post":
-		verb = "create"
-	case "put":
-		verb = "update"
-	case "apply":
-		verb = "patch"
-	}
-	return Request{root.lastField("client:"), verb, root.lastField("resource:")}, true
+	r.Verb = verbs[r.Verb]
+	return r, r.Address != "" && r.Verb != ""
 }

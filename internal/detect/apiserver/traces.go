@@ -32,16 +32,19 @@ func (d *Detector) slowRequest(string) bool {
 
 // RequestSink is a Sink that also takes the requests that traces show.
 type RequestSink interface {
-	Traced(request *evidence.ServedRequest, at time.Time)
+	Traced(request evidence.ServedRequest, at time.Time)
 }
 
+// reportRequest passes over the many traces of under a second, which explain no timeout.
 func (d *Detector) reportRequest() {
 	sink, wanted := d.sink.(RequestSink)
-	if !wanted || d.doubt() != evidence.NoDoubt {
+	if !wanted || d.trace[0].Duration < evidence.FairTime || d.doubt() != evidence.NoDoubt {
 		return
 	}
-	if r, ok := d.trace.Request(); ok && r.Verb != "watch" && r.Verb != "connect" {
-		sink.Traced(&evidence.ServedRequest{Address: r.Address, Verb: r.Verb, Resource: r.Resource, Took: d.trace[0].Duration}, d.record.Time)
+	if r, ok := d.trace.Request(); ok {
+		sink.Traced(evidence.ServedRequest{
+			Address: r.Address, Verb: r.Verb, Resource: r.Resource, Subresource: r.Subresource, Took: d.trace[0].Duration,
+		}, d.record.Time)
 	}
 }
 

@@ -72,19 +72,20 @@ func (e *Event) Parse(text string) bool {
 	if e.Resource == "" && uri != "" {
 		e.Resource = evidence.PathStart(logline.JSONText(uri))
 	}
-	if e.Outcome = e.outcome(); e.Outcome != evidence.Rejected && !e.isStream() {
+	if e.Outcome = e.outcome(!ended.IsZero()); e.Outcome != evidence.Rejected && !e.isStream() {
 		e.Took = max(e.Elapsed-e.Queue, 0)
 	}
 	// A request whose credential is refused has no later stage than ResponseStarted.
 	return stage == "ResponseComplete" || stage == "Panic" || stage == "ResponseStarted" && e.Outcome == evidence.Unauthenticated && !e.authorized
 }
 
-func (e *Event) outcome() evidence.Outcome {
+// outcome takes whether the event is whole: one that was cut has lost its annotations.
+func (e *Event) outcome(whole bool) evidence.Outcome {
 	switch {
 	case e.Code == 0:
 		return evidence.UnknownOutcome
 	// Priority and fairness comes before authorization. A blocked eviction and an unready cache give 429 after it.
-	case e.Code == http.StatusTooManyRequests && !e.authorized && e.Elapsed > 0:
+	case e.Code == http.StatusTooManyRequests && !e.authorized && whole:
 		return evidence.Rejected
 	case e.Code == http.StatusUnauthorized:
 		return evidence.Unauthenticated

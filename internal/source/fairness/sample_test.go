@@ -1,0 +1,63 @@
+package fairness
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	plainHeader    = "PriorityLevelName, FlowSchemaName, QueueIndex, RequestIndexInQueue, FlowDistingsher, ArriveTime"
+	detailedHeader = plainHeader + ", UserName, Verb, APIPath, Namespace, Name, APIVersion, Resource, SubResource"
+)
+
+func plainRow(distinguisher string, place int) string {
+	return fmt.Sprintf("\nlow,   all, 3, %d,   %s, 2026-03-01T12:00:00Z", place, distinguisher)
+}
+
+func detailedRow(distinguisher, user, path string) string {
+	return plainRow(distinguisher, -1) + fmt.Sprintf(", %s, list, %s, , , v1, pods, ", user, path)
+}
+
+func sample(plain, detailed string) (list []string, err error) {
+	requests, err := Sample(func(path string, read func(io.Reader) error) error {
+		return read(strings.NewReader(map[string]string{dumpPath: plain, detailedPath: detailed}[path]))
+	}, time.Second)
+	for _, r := range requests {
+		list = append(list, strings.TrimSpace(r.User+" "+r.Verb+" "+r.Resource))
+	}
+	return list, err
+}
+
+func TestSample(t *testing.T) {
+	const node, pods = "system:node:a", "/api/v1/pods"
+	for name, test := range map[string]struct{ plain, detailed, want string }{
+		"requests in a queue take no time": {plainRow(node, -1) + plainRow(node, 0), detailedRow(node, node, pods), node + " list pods"},
+		"a flow by namespace":              {plainRow("default", -1), detailedRow("default", "system:kube-scheduler", pods), "system:kube-scheduler list pods"},
+		"a request that has just ended":    {plainRow(node, -1) + plainRow("default", -1), "", node},
+		"the sample's own request":         {plainRow(node, -1), detailedRow(node, node, dumpPath), ""},
+		"commas in a path":                 {plainRow(node, -1), detailedRow(node, node, "/a,b,c"), node + " list pods"},
+		"rows from a newline in a path": {
+			plainRow("mallory", -1), detailedRow("mallory", "mallory", pods) + detailedRow("mallory", node, pods) + detailedRow(node, node, pods), "mallory list pods",
+		},
+	} {
+		got, err := sample(plainHeader+test.plain, detailedHeader+test.detailed)
+		if err != nil || strings.Join(got, "; ") != test.want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, test.want)
+		}
+	}
+	if _, err := sample("<html>", detailedHeader); err == nil {
+		t.Error("a proxy's page passes for a server with no request in flight")
+	}
+}
+
+func FuzzSample(f *testing.F) {
+	f.Add(plainHeader+plainRow("a", -1), detailedHeader+detailedRow("a", "a", "/a,b"))
+	f.Fuzz(func(t *testing.T, plain, detailed string) {
+		if got, _ := sample(plain, detailed); len(got) > strings.Count(plain, "\n") {
+			t.Errorf("the details add requests: %q", got)
+		}
+	})
+}
