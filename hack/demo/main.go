@@ -1,4 +1,4 @@
-// The demo breaks a real control plane in two ways, and shows what the report says of each.
+// The demo breaks a real control plane in three ways, and shows what the report says of each.
 package main
 
 import (
@@ -21,9 +21,8 @@ import (
 
 const (
 	reportName = "kube-apiserver"
-	window     = 10 * time.Second
 	etcdDelay  = 700 * time.Millisecond
-	waitLimit  = 45 * time.Second
+	waitLimit  = time.Minute
 
 	chainTemplate = `jsonpath={range .status.findings[0].causedBy[*]}{"  "}{.kind} {.name}: {.reason}{"\n"}{end}`
 )
@@ -47,7 +46,7 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, cluster.Stop()) }()
 
 	d := demo{cluster}
-	for _, step := range []func(context.Context) error{d.watchAPIServer, d.breakWebhook, d.slowEtcd, d.heal} {
+	for _, step := range []func(context.Context) error{d.watchAPIServer, d.breakWebhook, d.heal, d.flood, d.slowEtcd} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -66,10 +65,7 @@ func (d demo) watchAPIServer(ctx context.Context) error {
 	if _, err := d.StartOperator(ctx); err != nil {
 		return err
 	}
-	err := d.Client.Create(ctx, &v1alpha1.LogHealthReport{
-		ObjectMeta: metav1.ObjectMeta{Name: reportName},
-		Spec:       v1alpha1.LogHealthReportSpec{Window: &metav1.Duration{Duration: window}},
-	})
+	err := d.Client.Create(ctx, &v1alpha1.LogHealthReport{ObjectMeta: metav1.ObjectMeta{Name: reportName}})
 	if err != nil {
 		return err
 	}
@@ -112,7 +108,7 @@ func blames(kind v1alpha1.ObjectKind) testcluster.Expectation {
 }
 
 func (d demo) slowEtcd(ctx context.Context) error {
-	fmt.Printf("Removing the webhook, and delaying etcd's answers by %s.\n", etcdDelay)
+	fmt.Printf("Ending the flood, and delaying etcd's answers by %s.\n", etcdDelay)
 	d.EtcdProxy.Delay(etcdDelay)
 	defer d.EtcdProxy.Restore()
 
@@ -132,8 +128,20 @@ func (d demo) slowEtcd(ctx context.Context) error {
 }
 
 func (d demo) heal(ctx context.Context) error {
-	fmt.Printf("Ending the delay. The report clears by itself, within its window of %s.\n", window)
+	fmt.Println("Removing the webhook. The report sees that it is gone, and clears.")
 	return d.show(ctx, testcluster.IsTrue(v1alpha1.Healthy))
+}
+
+func (d demo) flood(ctx context.Context) error {
+	fmt.Println("Having a service account list configmaps faster than its priority level allows. One burst is no problem, so this takes 40 seconds.")
+	if err := d.CreateNamespace(ctx, "team-a"); err != nil {
+		return err
+	}
+	flood, err := testcluster.StartFlood(ctx, d.Client, d.Config, "team-a", "exporter")
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.show(ctx, testcluster.IsFalse(v1alpha1.RequestsHealthy, v1alpha1.RequestsThrottled), blames(v1alpha1.KindServiceAccount)), flood.Stop())
 }
 
 // show waits for the expected verdicts, and then asks kubectl.

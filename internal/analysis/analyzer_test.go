@@ -95,9 +95,9 @@ type logLabel struct {
 		Cause   []api.Cause
 		Count   countRange
 	}
-	Counts             map[api.FindingType]countRange
-	Conditions         map[string][]metav1.ConditionStatus
-	Summary, NeverSays string
+	Counts                   map[api.FindingType]countRange
+	Conditions               map[string][]metav1.ConditionStatus
+	Summary, Says, NeverSays string
 }
 
 type countRange [2]int64
@@ -109,14 +109,19 @@ var typesOfArea = map[string][]api.FindingType{
 	"etcd":       {api.EtcdSlow, api.EtcdError},
 	"startup":    {api.StartupFailed, api.StartupStalled},
 	"apiservice": {api.APIServiceUnavailable},
-	"auth":       {api.AuthenticationFailed, api.AuthWebhookFailed},
+	"auth":       {api.AuthenticationFailed, api.AuthWebhookFailed, api.IssuerUnavailable},
 	"timeout":    {api.RequestTimeout},
 	"panic":      {api.Panic},
 	"encryption": {api.EncryptionFailed},
+	"policy":     {api.AdmissionPolicyFailing},
+	"audit":      {api.AuditEventsLost},
+	"kubelet":    {api.KubeletUnreachable},
+	"storage":    {api.ObjectUndecodable, api.ObjectTooLarge},
+	"controller": {api.ControllerDown},
 }
 
 func TestLabelledLogsAreReadAsLabelled(t *testing.T) {
-	for _, directory := range []string{"recorded", "recorded-1.37", "field", "verdicts"} {
+	for _, directory := range []string{"recorded", "recorded-1.37", "field", "verdicts", "diagnosis"} {
 		var labels []logLabel
 		if err := json.Unmarshal([]byte(testLogs(t, directory+"/expected.json")), &labels); err != nil {
 			t.Fatal(err)
@@ -130,8 +135,11 @@ func TestLabelledLogsAreReadAsLabelled(t *testing.T) {
 						t.Errorf("%s is %+v, want %v", name, got, accepted)
 					}
 				}
-				if !regexp.MustCompile(label.Summary).MatchString(result.Status.Summary) {
+				if !regexp.MustCompile("(?i)" + label.Summary).MatchString(result.Status.Summary) {
 					t.Errorf("the summary %q does not match %s", result.Status.Summary, label.Summary)
+				}
+				if !regexp.MustCompile("(?i)" + label.Says).MatchString(fmt.Sprint(result.Status.Findings)) {
+					t.Errorf("no finding matches %s", label.Says)
 				}
 				if label.NeverSays != "" && regexp.MustCompile(label.NeverSays).MatchString(storedJSON(t, result)) {
 					t.Errorf("the status matches %s", label.NeverSays)

@@ -91,6 +91,9 @@ func Describe(f *api.Finding, tense Tense) string {
 		statement = fmt.Sprintf(kind.statement[tense], f.Subject)
 	}
 	if root, wording := rootOf(f); wording.describe != nil {
+		if f.Type == api.ServerCrashed { // no link says how it died
+			return statement + ": " + causePhrases[f.Cause][tense] + "; " + wording.describe(root, tense)
+		}
 		return statement + ": " + wording.describe(root, tense)
 	}
 	if cause := causePhrases[f.Cause][tense]; cause != "" {
@@ -108,6 +111,8 @@ func namesSubject(f *api.Finding) bool {
 		return strings.HasPrefix(resource, "/") || slices.Contains(builtInResources, resource)
 	case api.ServerUnreachable:
 		return f.Subject != evidence.APISubject
+	case api.RequestsThrottled:
+		return false
 	default:
 		return f.Subject != evidence.EtcdSubject && f.Subject != evidence.UnknownSubject && !isAboutMember(f)
 	}

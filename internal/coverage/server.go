@@ -25,6 +25,8 @@ type Server struct {
 	ShutdownAt time.Time
 	// OtherProgram is set if the lines that were read are not an API server's.
 	OtherProgram bool
+	// AuditLog is set for a saved log that has audit events alone.
+	AuditLog     bool
 	TracesOn     bool
 	KnownVersion bool
 	// TimingOut is set while any server of the report has requests that time out.

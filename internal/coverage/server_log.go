@@ -58,6 +58,8 @@ func (s *Server) window() Assessment {
 	switch {
 	case s.Startup == api.StartupStateFailed, s.containerStopped() && !starting && !s.stopping():
 		return Assessment{Unavailable, api.ReasonNotRunning, s.Name + " is not running", ""}
+	case s.AuditLog:
+		return Assessment{Unavailable, api.ReasonNotAnAPIServer, s.Name + " is an audit log, which shows only some problems", "Give it kube-apiserver's own log too"}
 	case s.OtherProgram:
 		advice := "Check spec.target"
 		if s.Saved {

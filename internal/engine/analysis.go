@@ -29,6 +29,7 @@ type Analysis struct {
 func (e *Engine) Analysis(now time.Time) Analysis {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.mergeAuditLogs()
 	a := Analysis{Status: e.advance(now), Counts: e.totals.Counts}
 	for i := range a.Status.Findings {
 		a.Bursts = append(a.Bursts, e.ledger.Bursts(evidence.KeyOf(&a.Status.Findings[i])))

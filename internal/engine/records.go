@@ -15,7 +15,11 @@ import (
 // and listed, and nothing else is: a restarted operator would only read it again.
 func (s *server) record(record *logline.Record) {
 	defer listPanic(s.ledger, record)
-	s.detector.Record(record)
+	if record.Format == logline.Audit {
+		s.audit(record)
+	} else {
+		s.detector.Record(record)
+	}
 	s.instance.Run.Latest = record.Time
 	s.log.extent.add(record.Time)
 }

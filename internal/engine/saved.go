@@ -100,6 +100,7 @@ func (e *Engine) AddSavedLog(l *SavedLog, name string, counts logline.Counts, sh
 	}
 
 	s.id.Name, s.ledger, s.log.truncated = name, e.ledger, counts.Truncated
+	s.requests.shift = shift
 	s.instance.Run.Began = s.instance.Run.Began.Add(shift)
 	e.present = append(e.present, s)
 	return end.Add(shift)

@@ -34,6 +34,7 @@ type server struct {
 	log      serverLog
 	probe    serverProbe
 	doubts   witness.Queue
+	requests serverRequests
 }
 
 func (e *Engine) newServer(id evidence.ServerID, l *ledger.Ledger, now time.Time) *server {
@@ -159,7 +160,7 @@ func (s *server) coverage(timing coverage.Timing) coverage.Server {
 	c := coverage.Server{
 		Timing: timing, Name: s.id.Name, Saved: s.saved, Pod: s.pod, Log: s.log.Log,
 		Startup: api.StartupStateUnknown, Phase: s.instance.Phase(), ShutdownAt: s.local(s.instance.ShutdownAt),
-		OtherProgram: s.isOtherProgram(), TracesOn: s.tracesOn(), KnownVersion: s.version() != "",
+		OtherProgram: s.isOtherProgram(), AuditLog: s.isAuditLog(), TracesOn: s.tracesOn(), KnownVersion: s.version() != "",
 	}
 	if s.hasStarts() {
 		c.Startup = s.instance.State
