@@ -260,13 +260,13 @@ func TestCoverageSaysWhatIsReadAndHowToGetTheRest(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	expect("Pods Available, APIServerLog Partial, Readiness Available, Metrics Pending, Objects Pending")
+	expect("Pods Available, APIServerLog Partial, Readiness Available, Metrics Pending")
 	c.scrape(etcdRequests(nil))
 	c.interrupt(0, api.ReasonForbidden)
 	c.wait(0)
-	expect("Pods Available, APIServerLog Unavailable, Readiness Available, Metrics Available, Objects Pending")
+	expect("Pods Available, APIServerLog Unavailable, Readiness Available, Metrics Available")
 	c.editSpec(func(spec *api.LogHealthReportSpec) { spec.Probe = api.ProbeDisabled })
-	expect("Pods Available, APIServerLog Unavailable, Readiness Unavailable, Metrics Unavailable, Objects Pending")
+	expect("Pods Available, APIServerLog Unavailable, Readiness Unavailable, Metrics Unavailable")
 }
 
 func TestTimeoutsKeepEtcdFromTrueUntilAProbeClearsIt(t *testing.T) {
