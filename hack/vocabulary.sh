@@ -32,7 +32,7 @@ lines() { grep -rhE --include='*.go' --exclude='*_test.go' --exclude='*generated
   lines 'Feature = "' "$kubernetes/pkg/features" "$apiserver/pkg/features"
   lines '\bfatal\("' "$(go env GOROOT)/src/"{runtime,internal/runtime/maps}
   lines '^\s+[0-9]+: +"' "$(go env GOROOT)/src/syscall/zerrors_linux_amd64.go"
-  lines '"' internal/detect/apiserver/{etcd,panic,startup,storage}.go internal/source/podlog internal/cluster
+  lines '"' internal/detect/apiserver/{datastore,etcd,panic,startup,storage}.go internal/source/podlog internal/cluster
 } | grep -oE '"([^"\\]|\\.)*"' |
   sed -E 's/\\.|%[-+#0-9.]*[a-zA-Z]/ /g; s/([a-z0-9])([A-Z])/\1 \2/g; s/([A-Z])([A-Z][a-z])/\1 \2/g' |
   tr '[:upper:]' '[:lower:]' | tr -cs 'a-z0-9' '\n' | grep -xE '[a-z]{2,20}|[a-z]+[0-9]{1,5}([a-z]+[0-9]?)?' |

@@ -136,6 +136,8 @@ func afterEtcdError(f *api.Finding) Step {
 	switch f.Cause {
 	case api.CauseQuotaExceeded:
 		advice = "Writes fail until you compact and defragment etcd, and disarm its alarm."
+	case api.CauseDatastoreDisk, api.CauseDatastoreFailed:
+		return Step{Advice: startAdvice[f.Cause]}
 	case api.CauseNoLeader:
 		advice = "Check that most members are up and can reach each other."
 	case api.CauseTLS:
@@ -170,6 +172,8 @@ var startAdvice = map[api.Cause]string{
 	api.CausePortInUse:            "Another process, often an older API server, holds the port. Look for it on that node, as root.",
 	api.CausePostStartHookFailed:  "The server could not use its own API in time. Check etcd, and webhooks that match built-in objects.",
 	api.CausePanic:                "Read the stack in the log, and undo the last upgrade or change of flags.",
+	api.CauseDatastoreDisk:        "kine keeps the cluster's data in SQL. Check that database's disk for space and errors, and its file.",
+	api.CauseDatastoreFailed:      "kine keeps the cluster's data in SQL. Check that database's load, its connections and its own log.",
 	api.CauseOther:                "Read the last lines of its log.",
 }
 
@@ -191,8 +195,13 @@ func afterStalledStart(*api.Finding) Step {
 }
 
 func afterCrash(f *api.Finding) Step {
-	if f.Cause == api.CauseOOMKilled {
+	switch f.Cause {
+	case api.CauseOOMKilled:
 		return Step{"Give it more memory, and look for clients that list large collections.", describePod(f)}
+	case api.CauseSiblingExited:
+		return Step{Advice: "The API server is not at fault. Read the other component's error, in the process's last lines."}
+	case api.CauseSiblingLostLease:
+		return Step{Advice: "A lease is lost when writes take too long. Check the datastore's disk, and the node's CPU."}
 	}
 	return Step{"Read the last lines of the dead container.", logs(f, 50)}
 }

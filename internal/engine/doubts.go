@@ -20,8 +20,11 @@ func (e *Engine) Wrote(refusedForSpace bool, now time.Time) {
 }
 
 // weigh counts an event of the log, or lists it until other evidence bears it out.
-// A saved log has no other evidence, and a threshold for a credential's cause says that none is wanted.
+// A saved log has no other evidence, and a threshold for the cause of a client's own failure says that none is wanted.
 func (s *server) weigh(o *evidence.Observation) {
+	if o.Type == api.AuditEventsLost && o.Source == api.SourceLog && s.auditScraped.holds(o.Time) {
+		return
+	}
 	switch {
 	case s.saved:
 		s.count(o)

@@ -34,6 +34,8 @@ type server struct {
 	log      serverLog
 	probe    serverProbe
 	doubts   witness.Queue
+	// auditScraped is the time for which lost audit events were taken from the probe, because the log could not be read.
+	auditScraped span
 }
 
 func (e *Engine) newServer(id evidence.ServerID, l *ledger.Ledger, now time.Time) *server {
@@ -48,7 +50,7 @@ func (s *server) setPod(pod *evidence.Pod, now time.Time) {
 		s.log.Opened, s.probe.Opened = now, now
 	}
 	s.pod, s.departed, s.untargeted = pod, time.Time{}, false
-	s.detector.Hints = apiserver.Hints{IsAPIServer: pod.NamesAPIServer, OneEtcdEndpoint: pod.OneEtcdEndpoint}
+	s.detector.Hints = apiserver.Hints{IsAPIServer: pod.NamesAPIServer, OneEtcdEndpoint: pod.OneEtcdEndpoint, Namespace: pod.Namespace}
 	s.instance.SetPod(pod)
 }
 

@@ -13,8 +13,12 @@ const (
 	ShortDeadline
 	// Indirect is a wait that the log does not attribute, and is probably etcd's.
 	Indirect
-	// SelfMade is a credential that is refused before its signature is checked.
+	// SelfMade is a failure that a client can bring on itself, as with a forged credential or an oversized object.
 	SelfMade
+	// Passing is a failure that an ordinary change causes for a moment, and that has not lasted longer yet.
+	Passing
+	// NodeMayBeDown is a failed call to a kubelet. Anyone who may read a pod's log can have one on a dead node called.
+	NodeMayBeDown
 	// Imitable is a failure that may not have happened at all, such as a line that
 	// comes right after an outsider's raw text, and so may be a part of that text.
 	Imitable

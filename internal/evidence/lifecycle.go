@@ -53,6 +53,8 @@ const (
 	RefusedArguments
 	// FailedOwnCall is a call to etcd that the server made for itself, on no client's deadline.
 	FailedOwnCall
+	// SiblingExited is the end of a process that the API server shares, by another of its components.
+	SiblingExited
 )
 
 // Event is a step in the life of a process.

@@ -34,6 +34,11 @@ func (i *Instance) Apply(event *evidence.Event, emit Emit) {
 		i.Run.Closed = true
 	case evidence.FailedStart, evidence.Exited, evidence.RefusedArguments:
 		i.fail(event, emit)
+	case evidence.SiblingExited:
+		i.Run.Stopping = true // so that its end is not taken for a silent one too
+		emit(&evidence.Observation{
+			Key: evidence.Key{Type: api.ServerCrashed, Cause: event.Cause}, Source: api.SourceLog, Time: event.Time, Count: 1, Evidence: event.Evidence,
+		})
 	}
 }
 
@@ -125,13 +130,18 @@ func (i *Instance) fail(event *evidence.Event, emit Emit) {
 		etcd.Lasted = etcdDialTimeout
 		emit(&etcd)
 	}
+	if cause == api.CauseDatastoreDisk || cause == api.CauseDatastoreFailed {
+		datastore := o
+		datastore.Key = evidence.Key{Type: api.EtcdError, Subject: evidence.EtcdSubject, Cause: cause}
+		emit(&datastore)
+	}
 	o.Key = evidence.Key{Type: api.StartupFailed, Cause: cause}
 	emit(&o)
 }
 
 // Observe takes a problem that the log shows, and reports whether an ordinary
 // start or shutdown causes it. etcd and a KMS plugin start and stop beside the
-// API server in no order, and APIServices are resolved late.
+// API server in no order, and APIServices, issuers and Service ranges are resolved late.
 func (i *Instance) Observe(key evidence.Key) (expected bool) {
 	switch {
 	case key.Type == api.EtcdError:
@@ -143,7 +153,9 @@ func (i *Instance) Observe(key evidence.Key) (expected bool) {
 		return key.Cause != api.CauseQuotaExceeded && (phase == evidence.PhaseInitializing || phase == evidence.PhaseStopping)
 	case key.Type == api.EncryptionFailed && key.Cause == api.CauseKMSUnreachable:
 		return i.Phase().Starting() || i.Run.Stopping
-	case key.Type == api.APIServiceUnavailable:
+	case key.Type == api.AuditEventsLost && key.Subject == "webhook":
+		return i.Phase().Starting() || i.Run.Stopping
+	case key.Type == api.APIServiceUnavailable, key.Type == api.IssuerUnavailable, key.Type == api.ServiceAddressInvalid:
 		return i.Phase().Starting()
 	}
 	return false

@@ -26,6 +26,8 @@ const (
 	apiServiceDown
 	authorizerOverdue
 	serverInTrouble
+	auditLost
+	nodeUp
 	claims
 )
 
@@ -60,9 +62,20 @@ func claimOf(key evidence.Key, doubt evidence.Doubt) (claim, string) {
 		}
 	case api.RequestTimeout:
 		return serverInTrouble, key.Subject
+	case api.AuditEventsLost:
+		if doubt == evidence.Imitable {
+			return auditLost, key.Subject
+		}
+	case api.KubeletUnreachable:
+		if doubt == evidence.NodeMayBeDown {
+			return nodeUp, key.Subject
+		}
+		return clientsOwn, ""
+	case api.ServiceAddressInvalid: // a real one comes again, and nothing is failing meanwhile
+		return clientsOwn, ""
 	default:
 	}
-	if doubt == evidence.SelfMade {
+	if doubt == evidence.SelfMade || doubt == evidence.Passing {
 		return clientsOwn, ""
 	}
 	return uncheckable, ""

@@ -36,7 +36,8 @@ type waiting struct {
 type Queue struct {
 	waiting  [claims][]waiting
 	readings [claims][]reading
-	// cutShort counts the admission calls since the last scrape that a client may have ended, by webhook.
+	// cutShort counts the admission calls since the last scrape that a client may have ended, by webhook,
+	// and the audit events that one may have spoilt, by backend.
 	cutShort map[string]int64
 	// dropped holds the events that found no room before a scrape had covered them.
 	dropped []Event
@@ -47,11 +48,11 @@ type Queue struct {
 // Add takes an event in doubt. It reports whether /readyz can decide it.
 func (q *Queue) Add(o *evidence.Observation, now time.Time) (byReadiness bool) {
 	c, subject := claimOf(o.Key, o.Doubt)
+	if c == webhookOverdue && o.Type != api.WebhookSlow || c == clientsOwn && o.Type == api.AuditEventsLost {
+		q.countCutShort(o.Subject)
+	}
 	if c == clientsOwn {
 		return false
-	}
-	if c == webhookOverdue && o.Type != api.WebhookSlow {
-		q.countCutShort(o.Subject)
 	}
 	list := q.waiting[c]
 	for i := len(list) - 1; i >= 0 && list[i].Time.Unix() == o.Time.Unix(); i-- {
@@ -62,6 +63,8 @@ func (q *Queue) Add(o *evidence.Observation, now time.Time) (byReadiness bool) {
 	}
 	// The subject is part of a block of the log, which must not stay in memory for its sake.
 	event := waiting{Event: Event{o.Key, o.Time, o.Count}, added: now}
+	// A kubelet whose node cannot be read puts no verdict in doubt.
+	event.judged = c == nodeUp
 	if event.Subject = strings.Clone(o.Subject); subject != "" {
 		event.subject = event.Subject
 	}
@@ -86,7 +89,7 @@ func (q *Queue) countCutShort(webhook string) {
 
 // WantsLatencies reports whether an event is waiting that only a scrape can decide.
 func (q *Queue) WantsLatencies() bool {
-	return slices.ContainsFunc([]claim{webhookOverdue, webhookFailed, conversionFailed, apiServiceDown, authorizerOverdue}, func(c claim) bool {
+	return slices.ContainsFunc([]claim{webhookOverdue, webhookFailed, conversionFailed, apiServiceDown, authorizerOverdue, auditLost}, func(c claim) bool {
 		return slices.ContainsFunc(q.waiting[c], func(w waiting) bool { return !w.judged })
 	})
 }

@@ -92,6 +92,15 @@ func (q *Queue) Wrote(refused bool, now time.Time) {
 	}
 }
 
+// Node reports whether the node of the kubelet at host is up. What failed while it was down never counts, not even once it is back.
+func (q *Queue) Node(host string, up bool, now time.Time) {
+	if up {
+		q.read(nodeUp, reading{from: now.Add(-maxWait), to: now, about: named(host), events: unlimited})
+	} else {
+		q.waiting[nodeUp] = slices.DeleteFunc(q.waiting[nodeUp], func(w waiting) bool { return w.subject == host })
+	}
+}
+
 // Latencies takes a scrape. Each call that was really late bears out one event.
 func (q *Queue) Latencies(l *evidence.Latencies) {
 	if l.Err != nil {
@@ -131,6 +140,12 @@ func (q *Queue) Latencies(l *evidence.Latencies) {
 	counted(apiServiceDown, nil, 0)
 	for name := range l.UnavailableAPIServices {
 		counted(apiServiceDown, named(name), unlimited)
+	}
+	counted(auditLost, nil, 0)
+	for backend, lost := range l.LostAuditEvents {
+		if q.cutShort[backend] == 0 {
+			counted(auditLost, named(backend), lost)
+		}
 	}
 	if l.Authorizers != nil {
 		counted(authorizerOverdue, nil, evidence.Sum(l.Authorizers).Overdue)

@@ -27,8 +27,38 @@ var tokenErrors = []knownError{
 	{"token is expired", api.CauseTokenExpired},
 	{"Token has expired", api.CauseTokenExpired},
 	{"token has been invalidated", api.CauseTokenInvalid},
-	{"token is not valid yet", api.CauseTokenInvalid},
+	{"token audiences", api.CauseTokenInvalid},
 	{"invalid bearer token", api.CauseTokenInvalid},
+}
+
+// tokenFault is the start of an authenticator's error that points to a clock, a key or a claim.
+type tokenFault struct {
+	start, evidence string
+	cause           api.Cause
+	// doubt is NoDoubt only where the signature has passed, and no holder of a token chooses the fault.
+	doubt evidence.Doubt
+}
+
+const wrongSignature = "the token's signature matches no signing key"
+
+var tokenFaults = []tokenFault{
+	{"service account token is not valid yet", "service account token is not valid yet", api.CauseTokenNotYetValid, evidence.NoDoubt},
+	{"service account token is issued in the future", "service account token is issued in the future", api.CauseTokenNotYetValid, evidence.NoDoubt},
+	{"oidc: verify token: oidc: current time ", "oidc: the current time is before the token's nbf", api.CauseTokenNotYetValid, evidence.SelfMade},
+
+	{"square/go-jose: error in cryptographic primitive", wrongSignature, api.CauseTokenSignatureInvalid, evidence.SelfMade},
+	{"go-jose/go-jose: error in cryptographic primitive", wrongSignature, api.CauseTokenSignatureInvalid, evidence.SelfMade},
+	{"invalid signature, no keys found", wrongSignature, api.CauseTokenSignatureInvalid, evidence.SelfMade},
+	{"oidc: verify token: failed to verify signature", "oidc: " + wrongSignature, api.CauseTokenSignatureInvalid, evidence.SelfMade},
+
+	{"oidc: verify token: oidc: expected audience", "oidc: the audience claim is another's", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: email not verified", "oidc: email not verified", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: required claim ", "oidc: a required claim is missing or has another value", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: parse username claim", "oidc: the username claim is missing or malformed", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: parse ", "oidc: a claim is missing or malformed", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: error evaluating ", "oidc: an expression rejects the claims", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: empty username", "oidc: the claims give an empty username", api.CauseTokenClaimRejected, evidence.SelfMade},
+	{"oidc: could not expand distributed claims", "oidc: could not expand distributed claims", api.CauseTokenClaimRejected, evidence.SelfMade},
 }
 
 func (d *Detector) authenticationFailed(rest string) bool {
@@ -36,8 +66,12 @@ func (d *Detector) authenticationFailed(rest string) bool {
 		return false
 	}
 	d.State.MayBeAPIServer = true
+	err := d.errorText(strings.TrimPrefix(rest, " due to an error"))
+	if reason := firstReason(err); d.issuerToBlame(reason) || d.tokenAtFault(reason) {
+		return true
+	}
 	// An error quotes the client's own words, such as a token's audiences.
-	err := withoutQuoted(d.errorText(rest))
+	err = withoutQuoted(err)
 	// The credential is not at fault if a webhook or etcd failed, which have lines of their own, or if the client left.
 	if containsAny(err, "Post :", "etcdserver: ", "context canceled") {
 		return true
@@ -63,6 +97,26 @@ func (d *Detector) authenticationFailed(rest string) bool {
 		Key:      evidence.Key{Type: api.AuthenticationFailed, Subject: subject, Cause: found.cause},
 		Evidence: func() string { return joinParts("Unable to authenticate the request", found.phrase) },
 	})
+}
+
+// firstReason returns a list of the authenticators' errors from the first that says more than no.
+func firstReason(err string) string {
+	for more := true; more; {
+		err, more = strings.CutPrefix(strings.TrimLeft(err, "["), "invalid bearer token, ")
+	}
+	return err
+}
+
+func (d *Detector) tokenAtFault(reason string) bool {
+	for i := range tokenFaults {
+		if fault := &tokenFaults[i]; strings.HasPrefix(reason, fault.start) {
+			return d.observe(evidence.Observation{
+				Key: evidence.Key{Type: api.AuthenticationFailed, Subject: "token", Cause: fault.cause}, Doubt: fault.doubt,
+				Evidence: func() string { return joinParts("Unable to authenticate the request", fault.evidence) },
+			})
+		}
+	}
+	return false
 }
 
 // withoutQuoted removes the Go string literals from text.

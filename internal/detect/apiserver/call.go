@@ -223,6 +223,13 @@ func isHost(text string) bool {
 	return redact.IsName(name)
 }
 
+func hostSubject(host string) string {
+	if !isHost(host) {
+		return evidence.UnknownSubject
+	}
+	return host
+}
+
 // observeCall reports a failed call.
 func (d *Detector) observeCall(findingType api.FindingType, subject string, call failedCall, lead string) bool {
 	return d.observe(evidence.Observation{

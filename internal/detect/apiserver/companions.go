@@ -24,8 +24,9 @@ func (c *companions) keep(observation evidence.Observation, limit int) {
 
 // Finish ends a log that will have no more records.
 func (d *Detector) Finish() {
-	for _, observation := range slices.Concat(d.timeouts.kept, d.openFailures.kept) {
+	for _, observation := range slices.Concat(d.timeouts.kept, d.openFailures.kept, d.uninitialized.kept, d.oversized.kept) {
 		d.observe(observation)
 	}
-	d.timeouts, d.openFailures = companions{}, companions{}
+	d.timeouts, d.openFailures, d.uninitialized, d.oversized = companions{}, companions{}, companions{}, companions{}
+	d.endWithSibling()
 }

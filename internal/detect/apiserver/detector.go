@@ -48,13 +48,21 @@ type Detector struct {
 	handshakeFailedAt time.Time
 	trace             trace.Trace
 
-	timeouts, openFailures  companions
-	lastEtcdError, lastDial etcdError
+	// latest is the latest time of any record.
+	latest time.Time
+	// siblingExit is another component's, until it shows whether the API server ended with it.
+	siblingExit *evidence.Event
+	failedSyncs streak
+
+	timeouts, openFailures, uninitialized, oversized companions
+	lastEtcdError, lastDial                          etcdError
 }
 
 // Hints are facts that the log may not show.
 type Hints struct {
 	IsAPIServer, OneEtcdEndpoint bool
+	// Namespace is empty if there is no pod.
+	Namespace string
 }
 
 // Sink receives what a Detector finds.
@@ -89,6 +97,7 @@ var matchers = func() (index [256][]matcher) {
 	for _, m := range slices.Concat(
 		webhookMatchers, etcdMatchers, storageMatchers, startupMatchers, apiServiceMatchers,
 		authMatchers, requestMatchers, panicMatchers, encryptionMatchers, noiseMatchers,
+		issuerMatchers, auditMatchers, policyMatchers, warningMatchers, siblingMatchers,
 	) {
 		index[m.prefix[0]] = append(index[m.prefix[0]], m)
 	}
@@ -104,6 +113,12 @@ func (d *Detector) Record(record *logline.Record) {
 	}
 	if !d.State.IsAPIServer {
 		d.identify(message)
+	}
+	if d.siblingExit != nil {
+		d.outliveSibling()
+	}
+	if record.Time.After(d.latest) {
+		d.latest = record.Time
 	}
 	known := d.match(message) || d.died(message)
 	ruled := d.Config.Rules != nil && d.matchRules(message)
@@ -140,7 +155,7 @@ func (d *Detector) observe(o evidence.Observation) bool {
 	if o.Time.IsZero() {
 		o.Time = d.record.Time
 	}
-	o.Source, o.Count, o.Doubt = api.SourceLog, 1, cmp.Or(o.Doubt, d.doubt())
+	o.Source, o.Count, o.Doubt = api.SourceLog, max(o.Count, 1), cmp.Or(o.Doubt, d.doubt())
 	o.Subject = redact.Printable(o.Subject, api.MaxNameLength)
 	d.observation = o
 	d.sink.Observe(&d.observation)

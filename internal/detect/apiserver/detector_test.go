@@ -168,14 +168,13 @@ func check(t *testing.T, stories ...story) {
 
 func TestUnknownErrorsAreGroupedByTheirConstantWords(t *testing.T) {
 	check(t,
-		tell("up to a value", "? Error in audit plugin", printf("E metrics.go", "Error in audit plugin 'webhook' affecting 1 audit events: EOF")),
+		tell("up to a value", "? Error in gizmo", printf("E a.go", "Error in gizmo 'blue' affecting 1 widget: EOF")),
 		tell("up to a name", "? could not renew lease for", handled("E a.go", "could not renew lease for alice")),
 		tell("a structured message is whole", "? Gizmo is out of order", structured("E a.go", "Gizmo is out of order", "err", "no")),
 		tell("a warning", "", printf("W genericapiserver.go", "Skipping API apps/v1beta1 because it has no resources.")),
 		tell("a client that left", "", handled("E a.go", "anything: context canceled"), structured("E a.go", "Anything", "err", "http2: stream closed")),
 		tell("a first boot", "", structured("E controller.go", "Failed to ensure lease exists, will retry", "err", `namespaces "kube-system" not found`)),
 		tell("a repair", "", handled("E repair.go", "the cluster IP [IPv4]:192.0.2.1 for service a/b is not allocated; repairing")),
-		tell("a repair that needs a person", "? the node port", handled("E repair.go", "the node port 30000 for service a/b was assigned to multiple services; please recreate")),
 	)
 	found, _ := formats["text since 1.31"].detect(nil, handled("E repairip.go", `ipaddresses.networking.k8s.io "192.0.2.1" is forbidden`))
 	if want := []string{"? Unhandled Error"}; !slices.Equal(found.reports, want) {

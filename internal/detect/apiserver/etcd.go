@@ -29,7 +29,7 @@ var etcdNoise = []string{
 	"key is not provided", "code = Unimplemented",
 }
 
-var etcdErrors = []knownError{
+var etcdErrors = slices.Concat(datastoreErrors, []knownError{
 	{"connection refused", api.CauseUnreachable},
 	{"database space exceeded", api.CauseQuotaExceeded},
 	{"no leader", api.CauseNoLeader},
@@ -50,13 +50,12 @@ var etcdErrors = []knownError{
 	{"request timed out", api.CauseTimeout},
 	{"context deadline exceeded", api.CauseTimeout},
 	{"code = DeadlineExceeded", api.CauseTimeout},
-	{"database is locked", api.CauseOther},
 	{"too many requests", api.CauseOther},
 	{"unhealthy cluster", api.CauseOther},
 	{"corrupt cluster", api.CauseOther},
 	{"code = Unavailable", api.CauseUnreachable},
 	{"EOF", api.CauseUnreachable},
-}
+})
 
 // etcdError is an error that has been classified. An outage repeats one many times a second.
 type etcdError struct {
@@ -73,6 +72,10 @@ func (d *Detector) etcdClientFailed(string) bool {
 	err, peer := d.record.Field("error"), d.record.Field("peer")
 	if strings.HasPrefix(peer, "Peer{Addr: <nil>") && strings.HasSuffix(err, "desc = context deadline exceeded") {
 		return true // the deadline had passed before the call, which never left
+	}
+	if o, found := sizeFailure("", err); found {
+		o.Time = d.record.Time
+		d.oversized.keep(o, maxCompanions)
 	}
 	return d.etcdFailed(d.member(peer), "etcd client request failed", err)
 }

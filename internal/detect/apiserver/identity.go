@@ -11,11 +11,6 @@ import (
 func (d *Detector) identify(message string) {
 	file := d.record.File()
 	switch file {
-	case "dispatcher.go", "cacher.go", "apf_controller.go", "aggregator.go", "alloc.go", "cidrallocator.go",
-		"instance.go", "lease.go", "repairip.go", "storage_scheduling.go", "storage_rbac.go", "storage_flowcontrol.go",
-		"handler_proxy.go", "handler_discovery.go", "apiservice_controller.go", "autoregister_controller.go",
-		"available_controller.go", "remote_available_controller.go", "crd_finalizer.go", "hooks.go":
-		d.State.IsAPIServer = true
 	case "pod_workers.go", "reconciler_common.go", "operation_generator.go", "eviction_manager.go",
 		"controllermanager.go", "garbagecollector.go", "replica_set.go", "schedule_one.go", "proxier.go",
 		"scraper.go":
@@ -23,7 +18,8 @@ func (d *Detector) identify(message string) {
 	}
 
 	switch {
-	case file == "server.go" && strings.HasPrefix(message, "Version: v") && !d.State.HasOtherComponent,
+	case isAPIServerFile(file), d.record.Format == logline.Headerless && strings.HasPrefix(message, logline.APIServerTitle),
+		file == "server.go" && strings.HasPrefix(message, "Version: v") && !d.State.HasOtherComponent,
 		file == "trace.go" && containsAny(message, "audit-id:", ` etcd3"`, ` webhook"`),
 		hasAnyPrefix(message, "external host was not specified", "quota admission added", "Adding GroupVersion  v1",
 			"FLAG: --etcd-servers=", "loading OpenAPI spec for", "Updating CRD OpenAPI spec"):
@@ -36,6 +32,18 @@ func (d *Detector) identify(message string) {
 		d.record.Format == logline.Zap && hasAnyPrefix(d.record.Field("caller"), "etcdserver/", "embed/", "etcdmain/", "mvcc/"):
 		d.State.HasOtherComponent = true
 	}
+}
+
+// isAPIServerFile knows the source files that only an API server logs from.
+func isAPIServerFile(file string) bool {
+	switch file {
+	case "dispatcher.go", "cacher.go", "apf_controller.go", "aggregator.go", "alloc.go", "cidrallocator.go",
+		"instance.go", "lease.go", "repairip.go", "storage_scheduling.go", "storage_rbac.go", "storage_flowcontrol.go",
+		"handler_proxy.go", "handler_discovery.go", "apiservice_controller.go", "autoregister_controller.go",
+		"available_controller.go", "remote_available_controller.go", "crd_finalizer.go", "hooks.go":
+		return true
+	}
+	return false
 }
 
 // isIdentified reports whether the log or the pod has shown that this is an API server.

@@ -17,6 +17,7 @@ var quotingCallErrors = []string{"Post ", `an error on the server ("`, "the serv
 // fixedErrors begin the dumps of errors that hold no text of a request's.
 var fixedErrors = []string{
 	"rpctypes.EtcdError{", "context.deadlineExceededError{}", `&errors.errorString{s:"http: Handler timeout"}`, `&errors.errorString{s:"context canceled"}`,
+	logRequestDump,
 }
 
 // noteRawText casts doubt on the records that follow one in which klog may have printed
@@ -54,6 +55,13 @@ func carriesRawText(r *logline.Record, message string, known bool) bool {
 		return converts && !hasAnyPrefix(err, quotingCallErrors...)
 	case "webhook.go":
 		return true
+	case "oidc.go": // an issuer's answer is printed as it came
+		return !strings.HasPrefix(line, discoveryLead+"Get ")
+	case "metrics.go": // and so is an audit webhook's
+		if rest, found := strings.CutPrefix(line, auditLead+"webhook'"); found {
+			_, err, _ := strings.Cut(rest, " audit events: ")
+			return !hasAnyPrefix(err, quotingCallErrors...)
+		}
 	}
 	return !known
 }

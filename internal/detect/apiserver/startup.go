@@ -40,6 +40,7 @@ var startupErrors = []knownError{
 
 // apply reports an event of the current record, and returns true for a matcher to pass on.
 func (d *Detector) apply(event evidence.Event) bool {
+	d.settleSibling(event.Kind)
 	d.event = event
 	d.event.Time, d.event.Doubt, d.listingFlags = d.record.Time, d.doubt(), event.Kind == evidence.LoggedFlags
 	d.sink.Apply(&d.event)
@@ -129,6 +130,9 @@ func (d *Detector) commandFailed(rest string) bool {
 // usageError handles an error that is printed before logging is set up.
 func (d *Detector) usageError(rest string) bool {
 	err := firstLine(rest)
+	if d.record.Format == logline.Headerless && d.k3sExited(err) {
+		return true
+	}
 	if d.record.Format != logline.Headerless || isOtherExit(err) {
 		return false
 	}
@@ -163,6 +167,9 @@ func exitCause(err string) api.Cause {
 
 // fatal reports the error with which the process ends.
 func (d *Detector) fatal(kind evidence.EventKind, cause api.Cause, err string) bool {
+	if found, known := classify(err, datastoreErrors); known && strings.Contains(err, "rpc error: ") {
+		cause = found.cause // whichever step of the start met it
+	}
 	return d.State.IsForeign() ||
 		d.apply(evidence.Event{Kind: kind, Cause: cause, Evidence: func() string { return redact.Line(err, api.MaxTextLength) }})
 }

@@ -21,7 +21,10 @@ var storageMatchers = []matcher{
 func (d *Detector) requestError(rest string) bool {
 	if hasAnyPrefix(rest, "rpctypes.EtcdError{", "&status.Error{", "&status.statusError{") {
 		d.State.IsAPIServer = true
-		return d.etcdCallFailed("a request failed in etcd", rest)
+		return d.tooLarge("", rest) || d.etcdCallFailed("a request failed in etcd", rest)
+	}
+	if request, found := strings.CutPrefix(rest, logRequestDump); found {
+		return d.logRequestFailed(request)
 	}
 	// The dump's first string is the message. Unlike the plain one, it shows where it ends.
 	err, _ := cutQuoted(rest[max(strings.IndexByte(rest, '"'), 0):])
@@ -31,7 +34,9 @@ func (d *Detector) requestError(rest string) bool {
 	case err == "http: Handler timeout":
 		return d.timeoutCompanion("")
 	case isEtcdError(err):
-		return d.etcdCallFailed("a request failed in etcd", err)
+		return d.tooLarge("", err) || d.etcdCallFailed("a request failed in etcd", err)
+	case strings.HasPrefix(err, "error dialing backend: "):
+		return d.backendDialFailed(err)
 	}
 	return d.objectError("", err)
 }
@@ -43,9 +48,9 @@ func (d *Detector) cacherError(rest string) bool {
 		_, err, _ = strings.Cut(list, ": ")
 	}
 	if err = strings.TrimSuffix(err, "; reinitializing..."); isEtcdError(err) {
-		return d.etcdCallFailed("a list failed in etcd", err)
+		return d.tooLarge(resource, err) || d.etcdCallFailed("a list failed in etcd", err)
 	}
-	return found && d.objectError(resource, err)
+	return found && (d.objectError(resource, err) || d.undecodable(resource, err))
 }
 
 // endpointSyncError handles the server's own write of its address, which goes straight to etcd.
@@ -60,11 +65,15 @@ func (d *Detector) watchError(rest string) bool {
 	if isEtcdError(err) {
 		return d.etcdFailed("", "a watch failed in etcd", err)
 	}
-	return d.objectError("", err)
+	_, repeated := classify(err, decodingErrors) // decodingError has counted it
+	return d.objectError("", err) || repeated
 }
 
 // decodingError is about what etcd has already sent, so a gRPC error in it is not etcd's.
-func (d *Detector) decodingError(rest string) bool { return d.objectError("", d.errorText(rest)) }
+func (d *Detector) decodingError(rest string) bool {
+	err := d.errorText(rest)
+	return d.objectError("", err) || d.undecodable("", err)
+}
 
 func isEtcdError(err string) bool { return hasAnyPrefix(err, "etcdserver: ", "rpc error: ") }
 
