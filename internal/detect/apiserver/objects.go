@@ -38,8 +38,12 @@ func (d *Detector) undecodable(resource, err string) bool {
 		return false
 	}
 	d.State.MayBeAPIServer = true
+	key := evidence.Key{Type: api.ObjectUndecodable, Subject: resourceSubject(resource)}
+	if resource == "" { // a watch fails first, and must not rank above the list that names the resource
+		key.Cause = api.CauseOther
+	}
 	return d.observe(evidence.Observation{
-		Key: evidence.Key{Type: api.ObjectUndecodable, Subject: resourceSubject(resource)},
+		Key: key,
 		Evidence: func() string {
 			return joinParts("decoding a stored object failed", strings.TrimRight(found.phrase, ": #"))
 		},

@@ -101,7 +101,7 @@ func TestObjectsThatCannotBeStoredOrRead(t *testing.T) {
 		tell("bad protobuf", "ObjectUndecodable secrets", failedList("secrets", "proto: Secret: illegal tag 0 (wire type 0)")),
 		tell("since 1.37", "ObjectUndecodable secrets", failedList("secrets",
 			"failed to read one or more secrets from the storage: StorageError: corrupt object, Code: 7, Key: /registry/secrets/a/b, AdditionalErrorMsg: object not decodable revision=4: no")),
-		tell("a watch counts once", "ObjectUndecodable unknown",
+		tell("a watch counts once", "ObjectUndecodable unknown Other",
 			printf("E watcher.go", "failed to prepare current and previous objects: unexpected EOF"), printf("W watcher.go", "watch chan error: unexpected EOF")),
 		tell("a client's body", "? apiserver received an error that is not an", notAStatus(`&errors.errorString{s:"illegal base64 data at input byte 3"}`)),
 	)
