@@ -72,6 +72,7 @@ func startMonitor(ctx context.Context, env *environment, report *api.LogHealthRe
 	defer m.mu.Unlock()
 	m.watchPods()
 	m.spawn(m.evaluateForever)
+	m.spawn(m.lookUpKubelets)
 	return m
 }
 

@@ -101,6 +101,7 @@ func (c *cluster) diagnose(ctx context.Context, p *policy.Policy) (*engine.Analy
 	if e.ServesOwnCluster() {
 		c.readBackends(ctx, e)
 		c.readComponents(ctx, e)
+		lookUpKubelets(ctx, client, e)
 	}
 	return new(e.Analysis(time.Now())), nil
 }

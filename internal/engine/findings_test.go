@@ -212,7 +212,7 @@ func TestTheDocumentedRuleFindsAuditErrors(t *testing.T) {
 	c.log(0,
 		"metrics.go Error in audit plugin 'log' affecting 1 audit events: disk full\nImpacted events:\nuser=alice",
 		`metrics.go "Unhandled Error" err=<`+"\n\tError in audit plugin 'log' affecting 2 audit events: disk full\n\tImpacted events:\n >")
-	c.expectFindings("RuleMatched log audit-backend x2!")
+	c.expectFindings("AuditEventsLost log Other x3!", "RuleMatched log audit-backend x2!")
 }
 
 func TestTheNewestCauseOfASubjectWins(t *testing.T) {

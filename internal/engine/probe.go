@@ -115,6 +115,7 @@ func (k *probeSink) Latencies(l evidence.Latencies) {
 		p := &s.probe
 		p.SetLatencies(&l)
 		p.version, p.scrapeFails = cmp.Or(l.Version, p.version), l.Err != nil
+		s.countFailures(&l)
 		s.doubts.Latencies(&l)
 		s.resolveDoubts(l.Time)
 		// While the traces of these calls are still to be read, there is no telling which of them those will count.

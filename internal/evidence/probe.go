@@ -71,8 +71,9 @@ type Latencies struct {
 	// SucceededCalls counts the admission calls that were answered with an allow, by webhook, and SucceededConversions any conversion.
 	SucceededCalls       map[string]int64
 	SucceededConversions int64
-	// FailedPolicies counts the checks of an admission policy that ended in an error, by policy.
-	FailedPolicies map[string]int64
+	// FailedPolicies counts the checks of an admission policy that ended in an error, by policy,
+	// and UncompiledPolicies those that met an expression which does not compile.
+	FailedPolicies, UncompiledPolicies map[string]int64
 	// LostAuditEvents is by backend.
 	LostAuditEvents map[string]int64
 	// Rejected counts what priority and fairness refused, and Queued the waits in its queues, by priority level.

@@ -131,6 +131,9 @@ func (a *Assembler) add(line *Line) {
 		a.open(line, text, nextRecord)
 	case a.ending != closed:
 		a.continueRecord(text)
+	case strings.HasPrefix(text, APIServerTitle):
+		a.record = Record{Format: Headerless, Severity: Info, Time: line.Time}
+		a.open(line, text, closed)
 	case strings.TrimSpace(text) != "":
 		a.Counts.Unparsed++
 	}

@@ -33,6 +33,8 @@ func unwrapLogrus(line *Line) bool {
 		}
 	case strings.HasPrefix(message, "apiserver exited: ") && pairs.Field("level") == "fatal":
 		line.Text = "Error: " + strings.TrimPrefix(message, "apiserver exited: ")
+	case pairs.Field("level") == "fatal" && (strings.HasPrefix(message, "leaderelection lost") || endsComponent(message)):
+		line.Text = "Error: " + message
 	default:
 		return false
 	}
@@ -40,4 +42,10 @@ func unwrapLogrus(line *Line) bool {
 		line.Time = WallClock(ParseTime(pairs.Field("time")))
 	}
 	return true
+}
+
+// endsComponent reports whether a message of k3s is "<component> exited: ..." or "<component> panic: ...".
+func endsComponent(message string) bool {
+	_, rest, _ := strings.Cut(message, " ")
+	return strings.HasPrefix(rest, "exited: ") || strings.HasPrefix(rest, "panic: ")
 }

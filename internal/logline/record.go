@@ -19,6 +19,9 @@ const (
 // SyslogTab is how rsyslog writes a tab.
 const SyslogTab = "#011"
 
+// APIServerTitle begins the line that minikube prints above an API server's log. It is kept as a Headerless record.
+const APIServerTitle = "==> kube-apiserver ["
+
 // Format is the syntax a record was written in.
 type Format uint8
 

@@ -61,7 +61,7 @@ func readSnapshot(body io.Reader, slow time.Duration, at time.Time) (*snapshot, 
 		FailedCalls: f.sum(failOpenFamily, nameLabel), SucceededCalls: f.sum(callFamily, where("code", "200", nameLabel)),
 		FailedPolicies: f.sum(policyFamily, failedPolicy), LostAuditEvents: f.sum(auditFamily, named("plugin")),
 		Rejected: f.sum(throttleFamily, named("priority_level")), Queued: f.requests(queueFamily, slow, named("priority_level")),
-		Storage: f.storage(),
+		Storage: f.storage(), UncompiledPolicies: f.sum(policyFamily, where("error_type", "compile_error", named("policy"))),
 	}}
 	for name, rejected := range f.sum(rejectionFamily, where("error_type", "calling_webhook_error", nameLabel)) {
 		s.FailedCalls[name] += rejected
@@ -122,11 +122,12 @@ func named(name string) subject {
 	}
 }
 
+// failedPolicy leaves out an invalid_error unless the request was let through, since an ordinary denial has that label too.
 func failedPolicy(series *dto.Metric) string {
-	if failure := label(series, "error_type"); failure == "" || failure == "no_error" {
-		return ""
+	if failure := label(series, "error_type"); failure == "out_of_budget" || failure == "invalid_error" && label(series, "enforcement_action") == "allow" {
+		return named("policy")(series)
 	}
-	return named("policy")(series)
+	return ""
 }
 
 // readSubject leaves out writes, which a client can draw out by sending slowly, and subresources such as a pod's log.
@@ -167,6 +168,7 @@ func (s *snapshot) since(before *snapshot) evidence.Latencies {
 		SucceededCalls: increase(s.SucceededCalls, before.SucceededCalls, lessCount), SucceededConversions: lessCount(s.SucceededConversions, before.SucceededConversions),
 		FailedPolicies: increase(s.FailedPolicies, before.FailedPolicies, lessCount), LostAuditEvents: increase(s.LostAuditEvents, before.LostAuditEvents, lessCount),
 		Rejected: increase(s.Rejected, before.Rejected, lessCount), Queued: increase(s.Queued, before.Queued, less), Storage: s.Storage,
+		UncompiledPolicies: increase(s.UncompiledPolicies, before.UncompiledPolicies, lessCount),
 	}
 	if reset {
 		return baseline
