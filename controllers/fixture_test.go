@@ -341,11 +341,12 @@ func gaps(want int64) testcluster.Expectation {
 	return holds(fmt.Sprint(want, " gaps"), func(s *api.LogHealthReportStatus) bool { return len(s.Instances) == 1 && s.Instances[0].Gaps == want })
 }
 
-// sameVerdicts expects every condition to have the status and the transition time that it had before.
+// sameVerdicts expects every condition that there was to have the status and the transition time that it had before.
 func sameVerdicts(before *api.LogHealthReport) testcluster.Expectation {
 	return holds(fmt.Sprintf("the conditions to stay %v", before.Status.Conditions), func(s *api.LogHealthReportStatus) bool {
-		return slices.EqualFunc(before.Status.Conditions, s.Conditions, func(a, b metav1.Condition) bool {
-			return a.Type == b.Type && a.Status == b.Status && a.LastTransitionTime.Equal(&b.LastTransitionTime)
+		return !slices.ContainsFunc(before.Status.Conditions, func(was metav1.Condition) bool {
+			is := meta.FindStatusCondition(s.Conditions, was.Type)
+			return is == nil || is.Status != was.Status || !is.LastTransitionTime.Equal(&was.LastTransitionTime)
 		})
 	})
 }

@@ -148,7 +148,7 @@ func TestABlipOfEtcdRaisesNothingAndSlowReadsAreFoundWithTracesOn(t *testing.T) 
 		f.repeat(2*time.Second, read)
 	}
 	f.expect(isTrue(api.Healthy), holds("the histograms to be compared", func(s *api.LogHealthReportStatus) bool {
-		return !slices.ContainsFunc(s.Coverage, func(c api.SignalCoverage) bool { return c.State != api.CoverageAvailable })
+		return slices.Contains(s.Coverage, api.SignalCoverage{Signal: api.SignalMetrics, State: api.CoverageAvailable})
 	}))
 
 	f.cluster.EtcdProxy.Freeze()

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/evidence"
@@ -90,4 +92,19 @@ func TestAnotherReportsCheckpointIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+func TestConditionsThatAnUpgradeAddsLeaveHealthyAlone(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	stored := c.stored()
+	stored.Conditions = slices.DeleteFunc(stored.Conditions, func(c metav1.Condition) bool { return c.Type == string(api.AuditHealthy) })
+	if err := c.restartOperator(&stored); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []func(){func() {}, c.syncPods, c.connect} {
+		step()
+		c.wait(time.Second)
+		c.expect(api.Healthy, "True")
+	}
+	c.expect(api.AuditHealthy, "True")
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	api "loghealth.dev/loghealth/api/v1alpha1"
 	"loghealth.dev/loghealth/internal/coverage"
 	"loghealth.dev/loghealth/internal/evidence"
@@ -213,9 +211,7 @@ func (c *components) controllersSignal(timing coverage.Timing) coverage.Signal {
 			signal.Assessment = signal.Worse(c.of(name).assess(name, c.outageAt, timing))
 		}
 	}
-	// The condition joins a report with its first verdict, so that an upgrade does not make Healthy flap.
-	isNew := meta.FindStatusCondition(e.verdicts.Conditions, string(api.ControllersHealthy)) == nil
-	signal.NoSource = !c.hasControllers() || isNew && signal.Reason == api.ReasonConnecting && signal.Level == coverage.Pending
+	signal.NoSource = !c.hasControllers()
 	return signal
 }
 

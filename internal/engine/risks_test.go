@@ -109,7 +109,7 @@ func TestACertificateIsARiskOnlyLateInItsLife(t *testing.T) {
 			c.readyz(evidence.Readiness{Chain: test.chain})
 			c.readyz(evidence.Readiness{Err: errors.New("it restarts")})
 			c.expectFindings(test.want...)
-			c.engine.SetObjects(&evidence.Objects{})
+			c.engine.SetObjects(&evidence.Objects{Listed: true})
 			c.readyz(evidence.Readiness{Chain: []evidence.Certificate{decade, decade}})
 			c.expect(api.RiskFree, "True")
 		})

@@ -15,6 +15,9 @@ func (v *view) blindSpots() {
 	if c := v.condition(api.WebhooksHealthy); c != nil && api.Reason(c.Reason) == api.ReasonNoFailedCalls {
 		conditions = append(conditions, *c)
 	}
+	if c := v.condition(api.RiskFree); c != nil && c.Status == metav1.ConditionUnknown && !slices.ContainsFunc(conditions, func(other metav1.Condition) bool { return other.Message == c.Message }) {
+		conditions = append(conditions, *c)
+	}
 	var messages []string
 	areas := map[string][]string{}
 	for _, c := range conditions {

@@ -26,7 +26,7 @@ func TestARiskIsOnlyAWarning(t *testing.T) {
 		status.Conditions[0].Status, status.Findings = c.healthy, c.findings
 		status.Conditions = append(status.Conditions, condition(api.RiskFree, c.riskFree))
 		got := strings.Join(strings.Fields(stored(t, Printer{}, &report)), " ")
-		if !strings.HasPrefix(got, c.want) || c.healthy == metav1.ConditionTrue && strings.ContainsAny(got, "✗?") {
+		if !strings.HasPrefix(got, c.want) || c.healthy == metav1.ConditionTrue && strings.Contains(got, "✗") {
 			t.Errorf("got %q, want it to start with %q", got, c.want)
 		}
 	}

@@ -2,6 +2,7 @@ package streamtest
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
@@ -32,7 +33,8 @@ func (k *kubeletModel) logAgo(age time.Duration, texts ...string) {
 func (o *operator) expectLastSeen(age time.Duration) {
 	o.t.Helper()
 	status := o.after(0)
-	if got := time.Since(status.Findings[0].LastSeen.Time); (got - age).Abs() > 5*time.Second {
+	failure := status.Findings[slices.IndexFunc(status.Findings, func(f api.Finding) bool { return f.Type == api.WebhookFailedClosed })]
+	if got := time.Since(failure.LastSeen.Time); (got - age).Abs() > 5*time.Second {
 		o.t.Errorf("the finding was last seen %s ago, want %s", got, age)
 	}
 	var offset time.Duration

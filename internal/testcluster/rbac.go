@@ -104,7 +104,7 @@ func (c *Cluster) waitForPodAccess(ctx context.Context, namespace string, want b
 	return Eventually(ctx, time.Minute, func(ctx context.Context) error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:               OperatorUser,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "list", Resource: "pods"},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "watch", Resource: "pods"},
 		}}
 		if err := c.Client.Create(ctx, review); err != nil || review.Status.Allowed == want {
 			return err

@@ -86,6 +86,10 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 			continue
 		}
 		v := j.area(c)
+		// A condition joins a report with its first verdict, so that an upgrade does not make Healthy flap.
+		if j.isPending(c.Type, v) && j.before(c.Type) == nil && j.before(api.Healthy) != nil {
+			continue
+		}
 		j.next.Conditions = append(j.next.Conditions, j.condition(c.Type, v))
 		if healthy.status == metav1.ConditionTrue && j.isUndecided(v) && c.Type != api.RiskFree {
 			healthy = verdict{metav1.ConditionUnknown, v.reason, v.statement, v.advice}
@@ -103,6 +107,11 @@ func Judge(snapshot *Snapshot, previous Verdicts, now time.Time) Verdicts {
 		j.judgeSpec()
 	}
 	return j.next
+}
+
+func (j *judge) isPending(condition api.ConditionType, v verdict) bool {
+	since, waiting := j.next.WaitingSince[condition]
+	return waiting && v.reason == api.ReasonConnecting && j.now.Sub(since) < waitBeyondDeadline
 }
 
 // summary gives a risk or an unknown error only if there is nothing else to say.

@@ -21,11 +21,10 @@ type clock struct {
 // local returns a stamp by our clock.
 func (c *clock) local(stamp time.Time) time.Time { return stamp.Add(-c.offset) }
 
-// bound takes a line that is known to have been written after earliest, and that
-// had come by arrived. If the offset cannot be right, the line is taken to have come at once.
-func (c *clock) bound(stamp, earliest, arrived time.Time) {
-	if written := c.local(stamp); written.Before(earliest.Add(-clockSlack)) || written.After(arrived.Add(clockSlack)) {
-		c.set(stamp.Sub(arrived))
+// arrived takes a line that has come by now. One from the future is taken to have come at once.
+func (c *clock) arrived(stamp, now time.Time) {
+	if c.local(stamp).Sub(now) > clockSlack {
+		c.set(stamp.Sub(now))
 	}
 }
 

@@ -14,11 +14,13 @@ const maxLag = 10 * time.Second
 // noteArrival takes a line that should have come as soon as it was written.
 func (s *session) noteArrival(ctx context.Context, line stamped, now time.Time) {
 	clock := &s.feed.clock
-	if s.stable {
-		clock.bound(line.time, s.through, now)
+	clock.arrived(line.time, now)
+	// A line that seems late may only be from a slow clock, all the more if it is dated before the last.
+	pause := quietCheck
+	if s.through.Sub(clock.local(line.time)) > clockSlack {
+		pause = deliveryTime
 	}
-	// A line that seems late may only be from a slow clock.
-	if now.Sub(clock.local(line.time)) > clockSlack && now.Sub(clock.measured) > quietCheck {
+	if now.Sub(clock.local(line.time)) > clockSlack && now.Sub(clock.measured) >= pause {
 		ctx, cancel := context.WithTimeout(ctx, deliveryTime)
 		defer cancel()
 		clock.measured = now
