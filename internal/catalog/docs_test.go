@@ -33,7 +33,7 @@ func TestEveryTypeCauseAndReasonIsExplained(t *testing.T) {
 		t.Fatal(err)
 	}
 	source := readFiles(t, types...)
-	constants := regexp.MustCompile(` (FindingType|Cause|Reason) = "(\w+)"`).FindAllStringSubmatch(source, -1)
+	constants := regexp.MustCompile(` (FindingType|Cause|Reason|LinkReason) = "(\w+)"`).FindAllStringSubmatch(source, -1)
 	if len(constants) < len(Kinds)+len(causePhrases) {
 		t.Fatalf("found only %d constants", len(constants))
 	}

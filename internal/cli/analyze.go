@@ -28,11 +28,12 @@ func newAnalyze() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "analyze [FILE...|-]",
 		Short: "Diagnose saved logs, with no cluster",
-		Long: `Diagnose saved kube-apiserver logs, or standard input.
+		Long: `Diagnose saved logs of the control plane, or standard input.
 
-Each file is one API server. The verdict is as of its last line, and the
-findings cover all of it. The format is detected: kubectl and crictl output, CRI
-and Docker files, journald, syslog, and cloud exports, gzipped or not.
+Each file is one API server, etcd member, controller manager or scheduler, or it
+is an audit log. The verdict is as of its last line, and the findings cover all
+of it. The format is detected: kubectl and crictl output, CRI and Docker files,
+journald, syslog, and cloud exports, gzipped or not.
 
 ` + failOnHelp(),
 		Example: `  # A saved log
@@ -45,6 +46,9 @@ and Docker files, journald, syslog, and cloud exports, gzipped or not.
   # Three servers, during an incident
   kubectl loghealth analyze cp1.log cp2.log cp3.log.gz \
     --since '2026-04-10 14:20' --until '2026-04-10 14:45'
+
+  # With etcd's log and the audit log, which can name a slow disk or a client
+  kubectl loghealth analyze kube-apiserver.log etcd.log audit.log
 
   # Fail a CI job if a webhook ever rejected a request by failing
   kubectl loghealth analyze --fail-on WebhookFailedClosed kube-apiserver.log`,

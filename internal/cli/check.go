@@ -38,11 +38,14 @@ func newCheck() *cobra.Command {
 		Use:   "check",
 		Short: "Diagnose the live API servers once, with nothing installed",
 		Long: `Read the logs of the API server pods once, with those of their previous
-containers, and diagnose them as of now.
+containers, and diagnose them as of now. Where kubeadm's labels find them, etcd,
+the controller manager and the scheduler are read too.
 
-It needs list on pods and get on pods/log, and changes nothing. Where it may list
-webhooks, APIServices and what backs them, it names what is wrong with those too.
-It exits 2 if it can judge nothing, as when no pod matches or a log cannot be read.
+It needs list on pods and get on pods/log, and changes nothing. To judge the
+controllers, it needs get on the Leases kube-controller-manager and
+kube-scheduler. Where it may list webhooks, APIServices and what backs them, it
+names what is wrong with those too. It exits 2 if it can judge nothing, as when
+no pod matches or a log cannot be read.
 
 ` + failOnHelp(),
 		Example: `  # The current context's API servers, as kubeadm runs them
