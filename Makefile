@@ -87,6 +87,12 @@ e2e: tools image ## Test the image on a one-node kubeadm cluster of its own. Nee
 	go test -tags e2e -count 1 -timeout 45m -v $(if $(E2E_KUBECONFIG),,-exec '$(CURDIR)/hack/node.sh run') ./internal/e2e $(TESTFLAGS) \
 		-throwaway-cluster $(or $(E2E_KUBECONFIG),/etc/kubernetes/super-admin.conf) -image $(IMG) -image-archive $(CURDIR)/bin/image.tar
 
+.PHONY: drill
+drill: tools image ## Inject real faults on a node of its own, and time the naming of each culprit. Needs root and strace.
+	NODE_LEADER_ELECT=true NODE_ETCD_QUOTA=67108864 NODE_MAX_BACKOFF=10s \
+		go test -tags e2e -count 1 -timeout 16m -v -exec '$(CURDIR)/hack/node.sh run' ./internal/e2e -run Drill $(TESTFLAGS) -drill \
+		-throwaway-cluster /etc/kubernetes/super-admin.conf -image $(IMG) -image-archive $(CURDIR)/bin/image.tar
+
 .PHONY: fuzz
 fuzz: ## Run each fuzz test for FUZZTIME.
 	hack/fuzz.sh $(FUZZTIME)

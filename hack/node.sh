@@ -11,6 +11,11 @@
 #   hack/node.sh run CMD...   up, exec and down
 #
 # Its logs stay in NODE_DIR (default /var/tmp/loghealth-node) until the next start.
+# These variables tune a new cluster, and their defaults keep tests short:
+#
+#   NODE_ETCD_QUOTA    etcd's quota in bytes (32 MiB)
+#   NODE_LEADER_ELECT  whether the controllers elect a leader, as they usually do (false)
+#   NODE_MAX_BACKOFF   the longest wait before a container is restarted (2s)
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")

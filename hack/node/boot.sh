@@ -46,8 +46,15 @@ start_containerd() {
     localhost/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}:"v$version"
 }
 
+render() {
+  sed -e "s/\${KUBERNETES_VERSION}/$version/" \
+    -e "s/\${NODE_ETCD_QUOTA}/${NODE_ETCD_QUOTA:-33554432}/" \
+    -e "s/\${NODE_LEADER_ELECT}/${NODE_LEADER_ELECT:-false}/" \
+    -e "s/\${NODE_MAX_BACKOFF}/${NODE_MAX_BACKOFF:-2s}/" "$config/$1" >"$1"
+}
+
 write_manifests() {
-  sed "s/\${KUBERNETES_VERSION}/$version/" "$config/kubeadm.yaml" >kubeadm.yaml
+  render kubeadm.yaml
   kubeadm init phase certs all --config kubeadm.yaml
   kubeadm init phase kubeconfig all --config kubeadm.yaml
   kubeadm init phase etcd local --config kubeadm.yaml
@@ -62,7 +69,8 @@ start_kubelet() {
     ln -s "$(command -v xtables-legacy-multi)" "/run/loghealth-iptables/$tool"
   done
 
-  kubelet --config "$config/kubelet.yaml" --kubeconfig /etc/kubernetes/kubelet.conf --node-ip "$address" &>kubelet.log &
+  render kubelet.yaml
+  kubelet --config "$PWD/kubelet.yaml" --kubeconfig /etc/kubernetes/kubelet.conf --node-ip "$address" &>kubelet.log &
   # kube-proxy backs off for long if it finds no API server.
   until kubectl get node cp1 &>/dev/null; do sleep 0.5; done
   kubectl label node cp1 node-role.kubernetes.io/control-plane=

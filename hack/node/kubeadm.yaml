@@ -16,10 +16,10 @@ etcd:
   local:
     imageTag: v${KUBERNETES_VERSION}
     extraArgs:
-    - {name: quota-backend-bytes, value: "33554432"}
+    - {name: quota-backend-bytes, value: "${NODE_ETCD_QUOTA}"}
 controllerManager:
   extraArgs:
-  - {name: leader-elect, value: "false"}
+  - {name: leader-elect, value: "${NODE_LEADER_ELECT}"}
 scheduler:
   extraArgs:
-  - {name: leader-elect, value: "false"}
+  - {name: leader-elect, value: "${NODE_LEADER_ELECT}"}

@@ -24,4 +24,4 @@ containerLogMonitorInterval: 3s
 featureGates:
   KubeletCrashLoopBackOffMax: true
 crashLoopBackOff:
-  maxContainerRestartPeriod: 2s
+  maxContainerRestartPeriod: ${NODE_MAX_BACKOFF}

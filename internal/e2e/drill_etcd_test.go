@@ -1,0 +1,163 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/testcluster"
+)
+
+func etcdctl(ctx context.Context, args ...string) (string, error) {
+	return testcluster.Run(ctx, "etcdctl", append([]string{
+		"--endpoints", "https://" + etcdAddress, "--cacert", filepath.Join(etcdPKI, "ca.crt"), "--write-out", "json",
+		"--cert", filepath.Join(etcdPKI, "healthcheck-client.crt"), "--key", filepath.Join(etcdPKI, "healthcheck-client.key"),
+	}, args...)...)
+}
+
+// quotaUsed returns the share of its quota that etcd takes.
+func (t *trial) quotaUsed() float64 {
+	t.Helper()
+	status, err := etcdctl(testContext(t), "endpoint", "status")
+	must(t, err)
+	return gjson.Get(status, "0.Status.dbSize").Float() / gjson.Get(status, "0.Status.dbSizeQuota").Float()
+}
+
+// write stores something in etcd, as the clients of a cluster do all the time.
+func write(ctx context.Context) error {
+	return admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "write-"}})
+}
+
+// start runs a program until the test ends or the returned function is called.
+func (t *trial) start(name string, args ...string) (process *os.Process, stop func()) {
+	t.Helper()
+	command := exec.CommandContext(testContext(t), name, args...)
+	must(t, command.Start())
+	return command.Process, t.undoOnce(func() {
+		must(t, command.Process.Kill())
+		_ = command.Wait() // it was killed
+	})
+}
+
+func drillNearQuota(t *trial) {
+	const share = 0.82
+	t.create(namespace("releases"))
+	t.Cleanup(func() {
+		must(t, admin.DeleteAllOf(testContext(t), &corev1.Secret{}, client.InNamespace("releases")))
+		must(t, etcdMember(t.T).Free(testContext(t)))
+		if used := t.quotaUsed(); used > 0.5 {
+			t.Errorf("etcd still takes %.2f of its quota", used)
+		}
+	})
+	t.inject(forEtcdSize, t.findingNames(culprit{ofType(v1alpha1.EtcdNearQuota), []string{"secrets"}, `\b[89]\d ?%|\b[89]\d percent`}), func() {
+		data := make([]byte, 512<<10)
+		for t.quotaUsed() < share {
+			for range 2 {
+				_, _ = rand.Read(data)
+				must(t, admin.Create(t.Context(), &corev1.Secret{
+					ObjectMeta: metav1.ObjectMeta{Namespace: "releases", GenerateName: "release-"}, Data: map[string][]byte{"release": data},
+				}))
+			}
+		}
+	})
+}
+
+// etcd logs a sync that takes over a second.
+func drillSlowDisk(t *trial) {
+	const delay = 1200 * time.Millisecond
+	writeIsSlow := func(ctx context.Context) error {
+		start := time.Now()
+		if err := write(ctx); err != nil || time.Since(start) >= delay {
+			return err
+		}
+		return errors.New("a write is fast")
+	}
+	pid := inspectContainer(t, etcd, ".info.pid")
+	var repair func()
+	t.inject(whileNoneFails, t.summaryNames(culprit{ofType(v1alpha1.EtcdSlow), []string{staticPodName(etcd)}, `disk`}), func() {
+		_, repair = t.start("strace", "--follow-forks", "--attach", pid, "--trace", "fdatasync",
+			"--inject", fmt.Sprintf("fdatasync:delay_enter=%d", delay.Microseconds()))
+		t.await(writeIsSlow)
+	})
+	repair()
+	t.await(failsWith(writeIsSlow, "is fast"))
+}
+
+func drillFullEtcd(t *trial) {
+	member := etcdMember(t.T)
+	free := t.undoOnce(func() { must(t, member.Free(testContext(t))) })
+	want := culprit{types: ofType(v1alpha1.EtcdError), words: `quota|space`}
+	t.inject(whileCallsFail, t.metricsShow(want), func() {
+		must(t, member.Fill(t.Context()))
+		t.await(failsWith(write, "space exceeded"))
+	})
+	free()
+	t.await(write)
+	t.then("stored afterwards", afterRepair, t.findingNames(want))
+}
+
+// A lone member is its own quorum, so a second one joins it and then freezes.
+func drillLostQuorum(t *trial) {
+	second := t.addEtcdMember()
+	thaw := t.undoOnce(func() { must(t, second.Signal(syscall.SIGCONT)) })
+	want := culprit{types: ofType(v1alpha1.EtcdError), words: `quorum|no ?leader`}
+	t.inject(whileCallsFail, t.metricsShow(want), func() {
+		must(t, second.Signal(syscall.SIGSTOP))
+		t.await(func(ctx context.Context) error {
+			status, err := etcdctl(ctx, "endpoint", "status")
+			if err == nil && gjson.Get(status, "0.Status.leader").Exists() {
+				return errors.New("etcd has a leader")
+			}
+			return err
+		})
+	})
+	thaw()
+	t.await(write)
+	want.names = []string{staticPodName(etcd)}
+	t.then("stored afterwards", afterRepair, t.findingNames(want))
+}
+
+// addEtcdMember runs a voting member until the test ends. The API server does not know of it.
+func (t *trial) addEtcdMember() *os.Process {
+	t.Helper()
+	address := controlPlanePod(t, etcd).Status.PodIP
+	firstURL, peerURL := "https://"+net.JoinHostPort(address, "2380"), "https://"+net.JoinHostPort(address, "2480")
+	const clientURL = "http://127.0.0.1:2479"
+
+	added, err := etcdctl(t.Context(), "member", "add", "second", "--learner", "--peer-urls", peerURL)
+	must(t, err)
+	id := strconv.FormatUint(gjson.Get(added, "member.ID").Uint(), 16)
+	process, _ := t.start("etcd", "--name", "second", "--data-dir", t.TempDir(),
+		"--initial-cluster-state", "existing", "--initial-cluster", node.Name+"="+firstURL+",second="+peerURL,
+		"--listen-peer-urls", peerURL, "--initial-advertise-peer-urls", peerURL, "--listen-client-urls", clientURL, "--advertise-client-urls", clientURL,
+		"--peer-client-cert-auth", "--peer-trusted-ca-file", filepath.Join(etcdPKI, "ca.crt"),
+		"--peer-cert-file", filepath.Join(etcdPKI, "peer.crt"), "--peer-key-file", filepath.Join(etcdPKI, "peer.key"))
+	change := func(operation string) {
+		t.await(func(ctx context.Context) error {
+			_, err := etcdctl(ctx, "member", operation, id)
+			return err
+		})
+	}
+	t.Cleanup(func() {
+		change("remove")
+		t.await(write)
+	})
+	change("promote")
+	return process
+}
