@@ -18,7 +18,9 @@ import (
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -163,6 +165,8 @@ func drillExpiringCA(t *trial) {
 func (t *trial) publishCA(authority certificate) {
 	t.Helper()
 	run(t, "crictl", "stop", containerID(t, controllerManager))
+	// Its successor would wait for the Lease to run out.
+	must(t, admin.Delete(testContext(t), &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: controllerManager}}))
 	t.await(func(ctx context.Context) error {
 		var published corev1.ConfigMap
 		err := admin.Get(ctx, client.ObjectKey{Namespace: operatorNamespace, Name: "kube-root-ca.crt"}, &published)

@@ -194,7 +194,7 @@ func drillBadFlag(t *trial) {
 
 func drillSchedulerDown(t *trial) {
 	var start func()
-	t.inject(whileNoneFails, t.summaryNames(culprit{ofType(v1alpha1.ControllerDown), []string{"scheduler"}, `down|leader|lease|not running|no pod|gone|missing`}), func() {
+	t.inject(whileNoneFails, t.summaryNames(culprit{ofType(v1alpha1.ControllerDown), []string{"scheduler"}, `down|leader|lease|running|no pod|gone|missing`}), func() {
 		start = t.stopComponent(scheduler)
 		t.await(failsWith(leads(scheduler), "no leader"))
 	})

@@ -126,6 +126,7 @@ func drillLostQuorum(t *trial) {
 			}
 			return err
 		})
+		t.await(failsWith(write, `(?i)time|leader`))
 	})
 	thaw()
 	t.await(write)

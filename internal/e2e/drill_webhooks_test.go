@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"strconv"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"loghealth.dev/loghealth/api/v1alpha1"
+	"loghealth.dev/loghealth/internal/testcluster"
 )
 
 const (
@@ -67,11 +69,11 @@ func onBackend(name, backendName string, drill func(*backend)) fault {
 func failingCalls(name func(*backend) string, words, callError string, damage func(*backend) (repair func())) func(*backend) {
 	return func(b *backend) {
 		b.register("secrets")
-		b.breakAndRepair(v1alpha1.WebhooksHealthy, culprit{deadWebhook, []string{name(b)}, words}, b.call, callError, damage)
+		b.breakAndRepair(culprit{deadWebhook, []string{name(b)}, words}, b.call, callError, damage)
 	}
 }
 
-func (b *backend) breakAndRepair(condition v1alpha1.ConditionType, want culprit, call func(context.Context) error, callError string, damage func(*backend) func()) {
+func (b *backend) breakAndRepair(want culprit, call func(context.Context) error, callError string, damage func(*backend) func()) {
 	b.await(call)
 	b.keepCalling(call)
 	var repair func()
@@ -81,7 +83,7 @@ func (b *backend) breakAndRepair(condition v1alpha1.ConditionType, want culprit,
 	})
 	repair()
 	b.await(call)
-	b.then("repaired", afterRepair, b.isTrue(condition))
+	b.then("repaired", afterRepair, b.isTrue(v1alpha1.WebhooksHealthy))
 }
 
 func crashLoop(b *backend) func() {
@@ -221,24 +223,35 @@ func drillConversion(b *backend) {
 	})
 	b.await(func(ctx context.Context) error { return admin.Create(ctx, untyped(b.host()+"/v1", "Widget", "one", nil)) })
 	want := culprit{ofType(v1alpha1.ConversionWebhookFailed, v1alpha1.WebhookUnavailable), []string{b.deploymentName()}, scaledToZero}
-	b.breakAndRepair(v1alpha1.WebhooksHealthy, want, get(adminConfig(b), "/apis/"+b.host()+"/v2/widgets/one"), "conversion webhook", (*backend).scaleToZero)
+	b.breakAndRepair(want, get(adminConfig(b), "/apis/"+b.host()+"/v2/widgets/one"), "conversion webhook", (*backend).scaleToZero)
 }
 
 func drillAPIService(b *backend) {
 	stuck := namespace("leaving")
-	b.create(stuck, untyped("apiregistration.k8s.io/v1", "APIService", "v1."+b.host(), map[string]any{
-		"group": b.host(), "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100,
-		"service": map[string]any{"namespace": b.namespace, "name": b.name}, "caBundle": b.authority.pem(),
-	}))
-	readStuck := func(ctx context.Context) error { return admin.Get(ctx, client.ObjectKeyFromObject(stuck), stuck) }
-	unavailable := ofType(v1alpha1.APIServiceUnavailable)
+	apiService := untyped("apiregistration.k8s.io/v1", "APIService", "v1."+b.host(), map[string]any{
+		"group": b.host(), "version": "v1", "groupPriorityMinimum": int64(100), "versionPriority": int64(100),
+		"service": map[string]any{"namespace": b.namespace, "name": b.name}, "caBundle": base64.StdEncoding.EncodeToString(b.authority.pem()),
+	})
+	b.create(stuck, apiService)
+	call := get(adminConfig(b), "/apis/"+b.host()+"/v1")
+	b.await(call)
+	b.keepCalling(call)
 
-	want := culprit{unavailable, []string{b.deploymentName()}, scaledToZero}
-	b.breakAndRepair(v1alpha1.APIServicesHealthy, want, get(adminConfig(b), "/apis/"+b.host()+"/v1"), "503", func(b *backend) func() {
-		repair := b.scaleToZero()
+	var repair func()
+	unavailable := ofType(v1alpha1.APIServiceUnavailable)
+	b.inject(whileCallsFail, b.summaryNames(culprit{unavailable, []string{b.deploymentName()}, scaledToZero}), func() {
+		repair = b.scaleToZero()
+		b.await(failsWith(call, "503"))
+	})
+
+	// Namespaces hang once discovery has failed, which is tried again each minute, or after an edit.
+	edit(b.trial, apiService, func(s *unstructured.Unstructured) { s.SetLabels(map[string]string{"edited": "true"}) })
+	b.await(failsWith(discover, b.host()))
+	want := culprit{unavailable, []string{stuck.Name}, `terminating`}
+	b.measure("namespace stuck behind it", whileNoneFails, b.findingNames(want), func() {
 		must(b, admin.Delete(b.Context(), stuck))
 		b.await(func(ctx context.Context) error {
-			err := readStuck(ctx)
+			err := admin.Get(ctx, client.ObjectKeyFromObject(stuck), stuck)
 			for _, condition := range stuck.Status.Conditions {
 				if condition.Type == corev1.NamespaceDeletionDiscoveryFailure && condition.Status == corev1.ConditionTrue {
 					return nil
@@ -246,11 +259,16 @@ func drillAPIService(b *backend) {
 			}
 			return errors.Join(fmt.Errorf("namespace %s is not stuck", stuck.Name), err)
 		})
-		return func() {
-			b.then("and a namespace stuck in Terminating", whileNoneFails, b.findingNames(culprit{types: unavailable, words: `terminating|` + stuck.Name}))
-			repair()
-		}
 	})
+
+	repair()
+	b.await(call)
+	b.then("repaired", afterRepair, b.isTrue(v1alpha1.APIServicesHealthy))
+}
+
+func discover(ctx context.Context) error {
+	_, err := testcluster.Run(ctx, "kubectl", "api-resources", "--cache-dir=")
+	return err
 }
 
 func untyped(apiVersion, kind, name string, spec map[string]any) *unstructured.Unstructured {
