@@ -150,7 +150,8 @@ func drillExpiringCA(t *trial) {
 	t.replaceFile(pki+"ca.crt", func([]byte) []byte { return aged.pem() })
 	t.publishCA(aged)
 
-	t.inject(whileNoneFails, t.findingNames(culprit{types: ofType(v1alpha1.CertificateExpiring), words: `cluster.{0,3}(CA\b|certificate authority)|\bCA of the cluster`}), func() {
+	want := culprit{types: ofType(v1alpha1.CertificateExpiring), words: `cluster.{0,3}(CA\b|certificate authority)|\bCA of the cluster`}
+	t.measure(t.fault, whileNoneFails, t.findingNames(want), func() {
 		old := operatorPod(t)
 		must(t, admin.Delete(t.Context(), old.Pod))
 		t.await(func(context.Context) error {

@@ -116,7 +116,7 @@ func drillFullEtcd(t *trial) {
 func drillLostQuorum(t *trial) {
 	second := t.addEtcdMember()
 	thaw := t.undoOnce(func() { must(t, second.Signal(syscall.SIGCONT)) })
-	want := culprit{types: ofType(v1alpha1.EtcdError), words: `quorum|no ?leader`}
+	want := culprit{ofType(v1alpha1.EtcdError), []string{staticPodName(etcd)}, `quorum|no ?leader`}
 	t.inject(whileCallsFail, t.metricsShow(want), func() {
 		must(t, second.Signal(syscall.SIGSTOP))
 		t.await(func(ctx context.Context) error {
@@ -130,7 +130,6 @@ func drillLostQuorum(t *trial) {
 	})
 	thaw()
 	t.await(write)
-	want.names = []string{staticPodName(etcd)}
 	t.then("stored afterwards", afterRepair, t.findingNames(want))
 }
 

@@ -17,10 +17,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"loghealth.dev/loghealth/api/v1alpha1"
-	"loghealth.dev/loghealth/internal/testcluster"
 )
 
 const (
@@ -227,7 +227,8 @@ func drillConversion(b *backend) {
 }
 
 func drillAPIService(b *backend) {
-	stuck := namespace("leaving")
+	// The other cases' namespaces hang too, and this one is listed before them.
+	stuck := namespace("abandoned")
 	apiService := untyped("apiregistration.k8s.io/v1", "APIService", "v1."+b.host(), map[string]any{
 		"group": b.host(), "version": "v1", "groupPriorityMinimum": int64(100), "versionPriority": int64(100),
 		"service": map[string]any{"namespace": b.namespace, "name": b.name}, "caBundle": base64.StdEncoding.EncodeToString(b.authority.pem()),
@@ -246,7 +247,12 @@ func drillAPIService(b *backend) {
 
 	// Namespaces hang once discovery has failed, which is tried again each minute, or after an edit.
 	edit(b.trial, apiService, func(s *unstructured.Unstructured) { s.SetLabels(map[string]string{"edited": "true"}) })
-	b.await(failsWith(discover, b.host()))
+	groups, err := discovery.NewDiscoveryClientForConfig(adminConfig(b))
+	must(b, err)
+	b.await(failsWith(func(context.Context) error {
+		_, err := groups.ServerPreferredResources()
+		return err
+	}, b.host()))
 	want := culprit{unavailable, []string{stuck.Name}, `terminating`}
 	b.measure("namespace stuck behind it", whileNoneFails, b.findingNames(want), func() {
 		must(b, admin.Delete(b.Context(), stuck))
@@ -264,11 +270,6 @@ func drillAPIService(b *backend) {
 	repair()
 	b.await(call)
 	b.then("repaired", afterRepair, b.isTrue(v1alpha1.APIServicesHealthy))
-}
-
-func discover(ctx context.Context) error {
-	_, err := testcluster.Run(ctx, "kubectl", "api-resources", "--cache-dir=")
-	return err
 }
 
 func untyped(apiVersion, kind, name string, spec map[string]any) *unstructured.Unstructured {
