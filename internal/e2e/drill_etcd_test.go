@@ -41,6 +41,8 @@ func (t *trial) quotaUsed() float64 {
 
 // write stores something in etcd, as the clients of a cluster do all the time.
 func write(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
 	return admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "write-"}})
 }
 
@@ -109,7 +111,7 @@ func drillFullEtcd(t *trial) {
 	})
 	free()
 	t.await(write)
-	t.then("stored afterwards", afterRepair, t.findingNames(want))
+	t.onceRepaired("stored afterwards", t.findingNames(want))
 }
 
 // A lone member is its own quorum, so a second one joins it and then freezes.
@@ -126,11 +128,11 @@ func drillLostQuorum(t *trial) {
 			}
 			return err
 		})
-		t.await(failsWith(write, `(?i)time|leader`))
+		t.await(failsWith(write, `(?i)deadline|time|leader`))
 	})
 	thaw()
 	t.await(write)
-	t.then("stored afterwards", afterRepair, t.findingNames(want))
+	t.onceRepaired("stored afterwards", t.findingNames(want))
 }
 
 // addEtcdMember runs a voting member until the test ends. The API server does not know of it.

@@ -96,10 +96,10 @@ func (t *trial) inject(limit time.Duration, observe observer, act func()) {
 	t.measure(t.fault, limit, observe, act)
 }
 
-// then times a further verdict, from now.
-func (t *trial) then(stage string, limit time.Duration, observe observer) {
+// onceRepaired times what the operator says after a repair, from now.
+func (t *trial) onceRepaired(stage string, observe observer) {
 	t.Helper()
-	t.measure(t.fault+", "+stage, limit, observe, func() {})
+	t.measure(t.fault+", "+stage, afterRepair, observe, func() {})
 }
 
 func (t *trial) measure(label string, limit time.Duration, observe observer, act func()) {
@@ -338,8 +338,8 @@ func failsWith(call func(context.Context) error, pattern string) func(context.Co
 }
 
 // keepCalling stands for the clients of something, which go on using it.
-func (t *trial) keepCalling(call func(context.Context) error) (stop func()) {
-	return t.inBackground(func(ctx context.Context) {
+func (t *trial) keepCalling(call func(context.Context) error) {
+	t.inBackground(func(ctx context.Context) {
 		for testcluster.Sleep(ctx, 2*pace) == nil {
 			_ = call(ctx) // the case has made sure of how it ends
 		}

@@ -83,7 +83,7 @@ func (b *backend) breakAndRepair(want culprit, call func(context.Context) error,
 	})
 	repair()
 	b.await(call)
-	b.then("repaired", afterRepair, b.isTrue(v1alpha1.WebhooksHealthy))
+	b.onceRepaired("repaired", b.isTrue(v1alpha1.WebhooksHealthy))
 }
 
 func crashLoop(b *backend) func() {
@@ -151,7 +151,7 @@ func drillUncalled(b *backend) {
 	b.inject(whileNoneFails, b.summaryNames(want), func() { repair = b.scaleToZero() })
 	repair()
 	b.await(b.dial)
-	b.then("repaired", afterRepair, b.isTrue(v1alpha1.WebhooksHealthy))
+	b.onceRepaired("repaired", b.isTrue(v1alpha1.WebhooksHealthy))
 }
 
 // The watch outlasts the minute for which a dead backend is held back.
@@ -193,7 +193,7 @@ func drillDeadlock(b *backend) {
 		})
 	})
 	must(b, admin.Delete(b.Context(), b.configuration))
-	b.then("repaired", afterRepair, b.isTrue(v1alpha1.WebhooksHealthy))
+	b.onceRepaired("repaired", b.isTrue(v1alpha1.WebhooksHealthy))
 	// The ReplicaSet has backed off, and a new one has not.
 	edit(b.trial, b.deployment, func(d *appsv1.Deployment) { d.Spec.Template.Annotations = map[string]string{"release": "next"} })
 	b.await(b.dial)
@@ -221,7 +221,9 @@ func drillConversion(b *backend) {
 			},
 		},
 	})
-	b.await(func(ctx context.Context) error { return admin.Create(ctx, untyped(b.host()+"/v1", "Widget", "one", nil)) })
+	b.await(func(ctx context.Context) error {
+		return admin.Create(ctx, untyped(b.host()+"/v1", "Widget", "one", nil))
+	})
 	want := culprit{ofType(v1alpha1.ConversionWebhookFailed, v1alpha1.WebhookUnavailable), []string{b.deploymentName()}, scaledToZero}
 	b.breakAndRepair(want, get(adminConfig(b), "/apis/"+b.host()+"/v2/widgets/one"), "conversion webhook", (*backend).scaleToZero)
 }
@@ -269,7 +271,7 @@ func drillAPIService(b *backend) {
 
 	repair()
 	b.await(call)
-	b.then("repaired", afterRepair, b.isTrue(v1alpha1.APIServicesHealthy))
+	b.onceRepaired("repaired", b.isTrue(v1alpha1.APIServicesHealthy))
 }
 
 func untyped(apiVersion, kind, name string, spec map[string]any) *unstructured.Unstructured {
