@@ -18,9 +18,7 @@ const (
 	echoLine = `watch_tracker.go Couldn't parse list options for map[limit:[x] z:[`
 )
 
-func hurriedWebhookLine(name string) string {
-	return strings.Replace(webhookLine("closed", name, "context deadline exceeded"), "timeout=10s", "timeout=1s", 1)
-}
+var hurriedWebhookLine = strings.Replace(webhookLine("closed", "a.example.com", "context deadline exceeded"), "timeout=10s", "timeout=1s", 1)
 
 // logWhileProbed writes the messages every five seconds, with an answer to /readyz each time and a scrape every sixth.
 func (c *cluster) logWhileProbed(d time.Duration, r evidence.Readiness, l evidence.Latencies, messages ...string) {
@@ -52,7 +50,7 @@ func TestWhatAClientCanCauseCountsOnlyIfOtherEvidenceAgrees(t *testing.T) {
 	}{
 		"a deadline for etcd, and a failed check":    {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{Failing: []string{"etcd"}}, evidence.Latencies{}},
 		"a deadline for etcd, and overdue calls":     {[]string{etcdTimeoutLine}, api.EtcdError, evidence.Readiness{}, evidence.Latencies{Etcd: map[string]evidence.Requests{"pods": {Total: 9, Slow: 6, Overdue: 6}}}},
-		"a short deadline for a webhook":             {[]string{hurriedWebhookLine("a.example.com")}, api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{Webhooks: overdue}},
+		"a short deadline for a webhook":             {[]string{hurriedWebhookLine}, api.WebhookFailedClosed, evidence.Readiness{}, evidence.Latencies{Webhooks: overdue}},
 		"a request that timed out, and a slow check": {[]string{timeoutLine}, api.RequestTimeout, evidence.Readiness{Took: 2 * time.Second}, evidence.Latencies{}},
 		"a failed call after an outsider's text": {
 			[]string{echoLine, webhookLine("closed", "a.example.com", "EOF")},
@@ -110,7 +108,7 @@ func TestADoubtfulEtcdErrorHurriesTheProbe(t *testing.T) {
 	if len(c.probe().Urgent()) != 0 || c.probe().WantsLatencies() {
 		t.Error("an event beyond doubt asks for a probe")
 	}
-	c.log(0, etcdTimeoutLine, hurriedWebhookLine("a.example.com"))
+	c.log(0, etcdTimeoutLine, hurriedWebhookLine)
 	if len(c.probe().Urgent()) != 1 || !c.probe().WantsLatencies() {
 		t.Error("events in doubt ask for no probe")
 	}
@@ -127,7 +125,7 @@ func TestWithNoProbeADoubtfulProblemIsUnknownUntilThePodAgrees(t *testing.T) {
 func TestAProbeThatNeverAnswersClearsNothing(t *testing.T) {
 	c := newCluster(t, 1, api.LogHealthReportSpec{})
 	for range 2 {
-		c.log(0, hurriedWebhookLine("a.example.com"))
+		c.log(0, hurriedWebhookLine)
 		c.readyz(evidence.Readiness{Err: errors.New("no route")})
 	}
 	c.expect(api.WebhooksHealthy, "Unknown/Unconfirmed")
@@ -222,7 +220,7 @@ func TestHurriedCallsHideNoRealFailureAndConfirmNoImitatedOne(t *testing.T) {
 	for failed, want := range map[int64]string{12: "False/WebhookFailedClosed", 7: "True"} {
 		c := newMeasuredCluster(t, api.LogHealthReportSpec{})
 		c.logWhileProbed(time.Minute, evidence.Readiness{}, evidence.Latencies{FailedCalls: map[string]int64{"a.example.com": failed}},
-			echoLine, hurriedWebhookLine("a.example.com"), webhookLine("closed", "a.example.com", "connection refused"))
+			echoLine, hurriedWebhookLine, webhookLine("closed", "a.example.com", "connection refused"))
 		c.expect(api.WebhooksHealthy, want)
 	}
 }
@@ -254,7 +252,7 @@ func TestOurWriteSaysNothingOfAHostedServersEtcd(t *testing.T) {
 
 func TestEventsThatAwaitAScrapeAreNotClearedByARestart(t *testing.T) {
 	c := newMeasuredCluster(t, api.LogHealthReportSpec{})
-	c.logEachSecond(0, 3, hurriedWebhookLine("a.example.com"))
+	c.logEachSecond(0, 3, hurriedWebhookLine)
 	stored := c.stored()
 	if err := c.restartOperator(&stored); err != nil {
 		t.Fatal(err)
