@@ -135,20 +135,24 @@ func TestLabelledLogsAreReadAsLabelled(t *testing.T) {
 						t.Errorf("%s is %+v, want %v", name, got, accepted)
 					}
 				}
-				if !regexp.MustCompile("(?i)" + label.Summary).MatchString(result.Status.Summary) {
-					t.Errorf("the summary %q does not match %s", result.Status.Summary, label.Summary)
-				}
-				if !regexp.MustCompile("(?i)" + label.Says).MatchString(fmt.Sprint(result.Status.Findings)) {
-					t.Errorf("no finding matches %s", label.Says)
-				}
-				if label.NeverSays != "" && regexp.MustCompile(label.NeverSays).MatchString(storedJSON(t, result)) {
-					t.Errorf("the status matches %s", label.NeverSays)
-				}
+				label.checkWords(t, result)
 				if t.Failed() {
 					t.Logf("%s\nfindings: %q", label.About, listFindings(result))
 				}
 			})
 		}
+	}
+}
+
+func (label *logLabel) checkWords(t *testing.T, result engine.Analysis) {
+	if !regexp.MustCompile("(?i)" + label.Summary).MatchString(result.Status.Summary) {
+		t.Errorf("the summary %q does not match %s", result.Status.Summary, label.Summary)
+	}
+	if !regexp.MustCompile("(?i)" + label.Says).MatchString(fmt.Sprint(result.Status.Findings)) {
+		t.Errorf("no finding matches %s", label.Says)
+	}
+	if label.NeverSays != "" && regexp.MustCompile(label.NeverSays).MatchString(storedJSON(t, result)) {
+		t.Errorf("the status matches %s", label.NeverSays)
 	}
 }
 
