@@ -19,8 +19,6 @@ var requestsThrottled = Kind{
 	},
 }
 
-var clientCauses = map[api.Cause]phrase{}
-
 var clientLinks = map[api.LinkReason]link{
 	api.LinkTakesMostTime: {describe: describeClient, nextStep: afterHeavyClient},
 	api.LinkTakesMostTimeSince: {

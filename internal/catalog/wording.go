@@ -28,7 +28,7 @@ func is(subject, predicate string) phrase {
 	return phrase{subject + " is " + predicate, subject + " was " + predicate}
 }
 
-var causePhrases = merged(backendCauses, clientCauses, componentCauses, riskCauses, logCauses, map[api.Cause]phrase{
+var causePhrases = merged(backendCauses, componentCauses, riskCauses, logCauses, map[api.Cause]phrase{
 	api.CauseConnectionRefused:    timeless("connection refused"),
 	api.CauseNoEndpoints:          {"its Service has no endpoints", "its Service had no endpoints"},
 	api.CauseServiceNotFound:      {"its Service does not exist", "its Service did not exist"},

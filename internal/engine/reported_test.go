@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -117,4 +119,13 @@ func TestLostAuditEventsAreCountedOnce(t *testing.T) {
 		c.logWhileProbed(30*time.Second, evidence.Readiness{}, lost("log"), echoLine, fullAuditLine)
 		c.expect(api.AuditHealthy, "False/AuditEventsLost")
 	})
+}
+
+func TestThePodWhoseLogWasAskedForIsNotStored(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	const url = "https://192.0.2.7:10250/containerLogs/notebooks/jupyter-someone/notebook"
+	c.log(0, `status.go apiserver received an error that is not an metav1.Status: &url.Error{Op:"Get", URL:"`+url+`", Err:(*net.OpError)(0xc000)}: Get "`+url+`": i/o timeout`)
+	if stored := c.stored().Findings; len(stored) != 1 || strings.Contains(fmt.Sprint(stored), "someone") {
+		t.Errorf("got %+v", stored)
+	}
 }

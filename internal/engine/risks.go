@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -16,17 +17,22 @@ import (
 // skewLimit is well above the error with which a clock's offset is measured.
 const skewLimit = 15 * time.Second
 
+// unseenLimit is how long a risk stays as it was while nothing shows it, as during a restart.
+const unseenLimit = 10 * time.Minute
+
 // risks warns of what the probe and the nodes' clocks show to be about to fail.
 type risks struct {
-	engine  *Engine
-	storage metrics.Storage
+	engine *Engine
+	// unseenSince holds the states that are being kept without evidence.
+	unseenSince map[evidence.Key]time.Time
 }
 
-func (r *risks) scraped(_ *server, l *evidence.Latencies) { r.storage.Add(l.Storage, l.Time) }
+// scraped keeps the sizes apart, since each server may have an etcd member of its own.
+func (*risks) scraped(s *server, l *evidence.Latencies) { s.storage.Add(l.Storage, l.Time) }
 
 func (r *risks) states(timing coverage.Timing) (keys []evidence.Key) {
 	e := r.engine
-	before := e.ledger.Ongoing(api.EtcdNearQuota, api.CertificateExpiring, api.ClockSkew, api.ServerUnreachable)
+	before, unseen := e.ledger.Ongoing(api.EtcdNearQuota, api.CertificateExpiring, api.ClockSkew, api.ServerUnreachable), map[evidence.Key]time.Time{}
 	report := func(o evidence.Observation) {
 		if o.Time = timing.Now; !slices.Contains(before, o.Key) && !slices.Contains(keys, o.Key) {
 			o.Count = 1
@@ -34,24 +40,14 @@ func (r *risks) states(timing coverage.Timing) (keys []evidence.Key) {
 		e.ledger.List(&o, e.origin())
 		keys = append(keys, o.Key)
 	}
-	// What cannot be seen just now, as after a restart, stays as it was.
 	keep := func(key evidence.Key) {
-		if slices.Contains(before, key) && e.policy.Spec.Probe == api.ProbeAuto {
-			keys = append(keys, key)
+		since := cmp.Or(r.unseenSince[key], timing.Now)
+		if slices.Contains(before, key) && e.policy.Spec.Probe == api.ProbeAuto && timing.Now.Sub(since) < unseenLimit {
+			keys, unseen[key] = append(keys, key), since
 		}
 	}
 
-	var was api.Cause
-	for _, key := range before {
-		if key.Type == api.EtcdNearQuota {
-			was = key.Cause
-		}
-	}
-	if quota := r.quota(); quota == 0 || !r.storage.Known() {
-		keep(evidence.Key{Type: api.EtcdNearQuota, Subject: evidence.EtcdSubject, Cause: was})
-	} else if o, found := r.storage.Risk(quota, was); found {
-		report(o)
-	}
+	r.reportStorage(before, report, keep)
 	for _, s := range e.present {
 		s.reportCertificates(timing.Now, report, keep)
 		if offset := s.log.ClockOffset; offset.Abs() >= skewLimit {
@@ -61,7 +57,35 @@ func (r *risks) states(timing coverage.Timing) (keys []evidence.Key) {
 			})
 		}
 	}
+	r.unseenSince = unseen
 	return keys
+}
+
+func (r *risks) reportStorage(before []evidence.Key, report func(evidence.Observation), keep func(evidence.Key)) {
+	was := evidence.Key{}
+	if i := slices.IndexFunc(before, func(key evidence.Key) bool { return key.Type == api.EtcdNearQuota }); i >= 0 {
+		was = before[i]
+	}
+	quota, largest := r.quota(), r.largest()
+	if quota > 0 && largest.Bytes() > 0 {
+		if o, found := largest.Risk(quota, was.Cause); found {
+			report(o)
+			return
+		}
+	}
+	if quota == 0 || slices.ContainsFunc(r.engine.present, func(s *server) bool { return s.storage.Bytes() == 0 }) {
+		keep(was)
+	}
+}
+
+func (r *risks) largest() *metrics.Storage {
+	largest := &metrics.Storage{}
+	for _, s := range r.engine.present {
+		if s.storage.Bytes() > largest.Bytes() {
+			largest = &s.storage
+		}
+	}
+	return largest
 }
 
 func (s *server) reportCertificates(now time.Time, report func(evidence.Observation), keep func(evidence.Key)) {
@@ -111,15 +135,15 @@ func (r *risks) quota() int64 {
 
 func (r *risks) explain(findings []api.Finding, _ coverage.Timing) {
 	for i := range findings {
-		if f := &findings[i]; f.Active && f.Type == api.EtcdNearQuota && r.storage.Known() {
-			r.engine.ledger.Explain(evidence.KeyOf(f), r.storage.Filler())
+		if f := &findings[i]; f.Active && f.Type == api.EtcdNearQuota && r.largest().Bytes() > 0 {
+			r.engine.ledger.Explain(evidence.KeyOf(f), r.largest().Filler())
 		}
 	}
 }
 
 func (r *risks) signals(coverage.Timing) []coverage.Signal {
 	switch {
-	case !r.storage.Known():
+	case r.largest().Bytes() == 0:
 		return []coverage.Signal{coverage.NoSource(api.SignalEtcdSize, "no scrape has given the size of etcd's database")}
 	case r.quota() == 0:
 		return []coverage.Signal{coverage.NoSource(api.SignalEtcdSize, "etcd's quota cannot be read from a pod, so nothing warns before it is full. Set spec.etcdQuota")}

@@ -145,5 +145,35 @@ func TestAnUnknownErrorThatKeepsComingIsInTheSummary(t *testing.T) {
 	c.logEachSecond(0, 1, "widget.go the widget is stuck")
 	c.expectInSummary("an unrecognized error keeps coming from widget.go:1")
 	c.wait(3 * time.Minute)
+	c.log(0, "widget.go the widget is stuck")
 	c.expectInSummary("no active problem")
+}
+
+func TestTheFullestMemberDecides(t *testing.T) {
+	c := newCluster(t, 3, api.LogHealthReportSpec{EtcdQuota: "1Gi"})
+	for i, size := range []int64{980, 600, 600} {
+		c.engine.OpenProbe(c.pods[i].ServerID, c.now).Latencies(evidence.Latencies{Time: c.now, Storage: evidence.Storage{Bytes: size * mebibyte}})
+		c.wait(10 * time.Second)
+		c.expectFindings("EtcdNearQuota etcd NearlyFull x1!")
+	}
+}
+
+func TestARiskThatCanNoLongerBeSeenEnds(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit  func(*cluster, *api.LogHealthReportSpec)
+		after time.Duration
+	}{
+		"another target": {func(c *cluster, spec *api.LogHealthReportSpec) {
+			c.pods[0].Namespace, spec.Target.Namespace = "tenant", "tenant"
+		}, 0},
+		"no quota": {func(_ *cluster, spec *api.LogHealthReportSpec) { spec.EtcdQuota = "" }, 10 * time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newMeasuredCluster(t, api.LogHealthReportSpec{EtcdQuota: "1Gi"})
+			c.measureEtcd(0, evidence.Storage{Bytes: 900 * mebibyte})
+			c.editSpec(func(spec *api.LogHealthReportSpec) { test.edit(c, spec) })
+			c.wait(test.after)
+			c.expectFindings("EtcdNearQuota etcd NearlyFull x1")
+		})
+	}
 }

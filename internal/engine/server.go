@@ -8,6 +8,7 @@ import (
 	"loghealth.dev/loghealth/internal/catalog"
 	"loghealth.dev/loghealth/internal/coverage"
 	"loghealth.dev/loghealth/internal/detect/apiserver"
+	"loghealth.dev/loghealth/internal/detect/metrics"
 	"loghealth.dev/loghealth/internal/evidence"
 	"loghealth.dev/loghealth/internal/instance"
 	"loghealth.dev/loghealth/internal/ledger"
@@ -35,6 +36,7 @@ type server struct {
 	probe    serverProbe
 	doubts   witness.Queue
 	requests serverRequests
+	storage  metrics.Storage
 	// auditScraped is the time for which lost audit events were taken from the probe, because the log could not be read.
 	auditScraped span
 }

@@ -18,6 +18,13 @@ func (e *Engine) Store(now time.Time) (whole, stored api.LogHealthReportStatus, 
 	defer e.mu.Unlock()
 	whole = e.advance(now)
 	stored = whole
+	// The pod whose log was asked for only serves to find its node, and may bear a person's name.
+	stored.Findings = slices.Clone(whole.Findings)
+	for i := range stored.Findings {
+		if f := &stored.Findings[i]; f.Type == api.KubeletUnreachable {
+			f.Object = api.ObjectReference{}
+		}
+	}
 	err = fit(&stored, e.checkpoint)
 	return whole, stored, err
 }

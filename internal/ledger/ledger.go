@@ -108,7 +108,7 @@ func (l *Ledger) list(o *evidence.Observation, origin Origin, counted bool) *ent
 // outdates reports whether an observation describes its finding better: it is
 // the slowest, the first of an episode, or the latest word on a state.
 func outdates(e *entry, o *evidence.Observation, paused bool) bool {
-	if e.Hint == "" || o.Source != e.Source {
+	if e.Hint == "" || o.Source != e.Source || e.Object.Name == "" && o.Object.Name != "" {
 		return true
 	}
 	if o.Latency > 0 {
@@ -147,7 +147,7 @@ func (l *Ledger) SetOngoing(keys []evidence.Key) {
 // Ongoing returns the states of some types that last, for a caller that cannot tell yet whether they still do.
 func (l *Ledger) Ongoing(types ...api.FindingType) (keys []evidence.Key) {
 	for key, e := range l.entries {
-		if e.ongoing && slices.Contains(types, key.Type) {
+		if e.ongoing && !e.untargeted && slices.Contains(types, key.Type) {
 			keys = append(keys, key)
 		}
 	}
@@ -207,5 +207,5 @@ func (l *Ledger) Expire(cutoff time.Time) {
 	if l.EvictedAt.Before(cutoff) {
 		l.Evicted = 0
 	}
-	maps.DeleteFunc(l.Unrecognized, func(_ errorKey, u *api.UnrecognizedError) bool { return u.LastSeen.Time.Before(cutoff) })
+	maps.DeleteFunc(l.Unrecognized, func(_ errorKey, u *errorGroup) bool { return u.LastSeen.Time.Before(cutoff) })
 }

@@ -10,12 +10,21 @@ import (
 	api "loghealth.dev/loghealth/api/v1alpha1"
 )
 
-const maxErrorGroups = 128
+const (
+	maxErrorGroups = 128
+	runPause       = 2 * time.Minute
+)
 
 type errorKey struct{ location, message string }
 
 // Unrecognized groups errors by their place in the source and their constant words.
-type Unrecognized map[errorKey]*api.UnrecognizedError
+type Unrecognized map[errorKey]*errorGroup
+
+type errorGroup struct {
+	api.UnrecognizedError
+	// run counts the latest that came with no long pause.
+	run int64
+}
 
 // Add counts errors. When there are too many groups, the rarer half is dropped.
 func (u Unrecognized) Add(location, message string, count int64, at time.Time) {
@@ -26,17 +35,20 @@ func (u Unrecognized) Add(location, message string, count int64, at time.Time) {
 				delete(u, errorKey{rare.Location, rare.Message})
 			}
 		}
-		group = &api.UnrecognizedError{Location: strings.Clone(location), Message: strings.Clone(message)}
+		group = &errorGroup{UnrecognizedError: api.UnrecognizedError{Location: strings.Clone(location), Message: strings.Clone(message)}}
 		u[errorKey{group.Location, group.Message}] = group
 	}
-	group.Count += count
+	if at.Sub(group.LastSeen.Time) >= runPause {
+		group.run = 0
+	}
+	group.Count, group.run = group.Count+count, group.run+count
 	if at.After(group.LastSeen.Time) {
 		group.LastSeen.Time = at
 	}
 }
 
-func (u Unrecognized) sorted() []*api.UnrecognizedError {
-	return slices.SortedFunc(maps.Values(u), func(a, b *api.UnrecognizedError) int {
+func (u Unrecognized) sorted() []*errorGroup {
+	return slices.SortedFunc(maps.Values(u), func(a, b *errorGroup) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Location, b.Location), cmp.Compare(a.Message, b.Message))
 	})
 }
@@ -45,17 +57,17 @@ func (u Unrecognized) sorted() []*api.UnrecognizedError {
 func (u Unrecognized) Commonest() []api.UnrecognizedError {
 	var top []api.UnrecognizedError
 	for _, group := range u.sorted()[:min(len(u), api.MaxUnrecognized)] {
-		top = append(top, *group)
+		top = append(top, group.UnrecognizedError)
 	}
 	return top
 }
 
 // Repeating returns the commonest error that has come often and has not stopped, or nil.
 func (u Unrecognized) Repeating(now time.Time) *api.UnrecognizedError {
-	const often, recently = 10, 2 * time.Minute
+	const often = 10
 	for _, group := range u.sorted() {
-		if group.Count >= often && now.Sub(group.LastSeen.Time) < recently {
-			return new(*group)
+		if group.run >= often && now.Sub(group.LastSeen.Time) < runPause {
+			return new(group.UnrecognizedError)
 		}
 	}
 	return nil

@@ -42,8 +42,8 @@ func (s *Storage) Add(storage evidence.Storage, at time.Time) {
 	}
 }
 
-// Known reports whether any scrape has given the size.
-func (s *Storage) Known() bool { return s.latest.Bytes > 0 }
+// Bytes returns the latest size, or zero if no scrape has given one.
+func (s *Storage) Bytes() int64 { return s.latest.Bytes }
 
 // Risk returns the finding that a quota gives rise to, if any. was is the cause of the one that is active.
 func (s *Storage) Risk(quota int64, was api.Cause) (o evidence.Observation, found bool) {

@@ -12,7 +12,11 @@ import (
 const sustained = 3
 
 // Throttling follows the priority levels of one process. The zero value is ready for use.
-type Throttling struct{ levels map[string]streak }
+type Throttling struct {
+	levels map[string]streak
+	// measured is the time of the latest scrape that succeeded.
+	measured time.Time
+}
 
 // streak is the latest scrapes in a row that found a level throttled.
 type streak struct {
@@ -37,8 +41,12 @@ func (t *Throttling) WantsLatencies() bool {
 // Latencies takes the result of a scrape. What may be a burst goes to list, and what is sustained to count.
 func (t *Throttling) Latencies(l *evidence.Latencies, list, count Emit) {
 	if l.Err != nil {
+		if l.Time.Sub(t.measured) > recent { // or the dump would be sampled for as long as scrapes fail
+			t.levels = nil
+		}
 		return
 	}
+	t.measured = l.Time
 	before := t.levels
 	t.levels = map[string]streak{}
 	for level, requests := range throttledLevels(l) {

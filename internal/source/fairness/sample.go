@@ -59,7 +59,7 @@ func Sample(get Get, interval time.Duration) ([]evidence.ServedRequest, error) {
 	return requests, nil
 }
 
-// byFlow keeps of one user's flow only that user's rows.
+// byFlow keeps of one user's flow only that user's rows, and of a namespace's none if they name several users: some may be made up.
 func byFlow(rows []row) map[flow][]row {
 	flows := map[flow][]row{}
 	for _, r := range rows {
@@ -68,6 +68,8 @@ func byFlow(rows []row) map[flow][]row {
 	for f, rows := range flows {
 		if f.isSystemUser() || slices.ContainsFunc(rows, func(r row) bool { return r.user == f.distinguisher }) {
 			flows[f] = slices.DeleteFunc(rows, func(r row) bool { return r.user != f.distinguisher })
+		} else if slices.ContainsFunc(rows, func(r row) bool { return r.user != rows[0].user }) {
+			delete(flows, f)
 		}
 	}
 	return flows

@@ -61,3 +61,15 @@ func FuzzSample(f *testing.F) {
 		}
 	})
 }
+
+func TestRowsInAPathRenameNoFlowOfANamespace(t *testing.T) {
+	const made, tenant = "system:serviceaccount:kube-system:call-555-0100-now", "system:serviceaccount:team-a:x"
+	const actual = "system:serviceaccount:kube-system:job-controller"
+	plain := plainHeader + plainRow(tenant, -1) + strings.Repeat(plainRow("team-a", -1), 10)
+	detailed := detailedHeader + detailedRow(tenant, tenant, "/x, , , v1, pods, "+strings.Repeat(detailedRow("team-a", made, "/y"), 10)+"\n") +
+		strings.Repeat(detailedRow("team-a", actual, "/api/v1/pods"), 10)
+	list, err := sample(plain, detailed)
+	if n := strings.Count(strings.Join(list, "\n"), made); n > 0 || err != nil {
+		t.Errorf("%d of %d requests go to the made-up name, %v", n, len(list), err)
+	}
+}
