@@ -25,6 +25,7 @@ type backends struct {
 	engine *Engine
 	// objects is nil until a source has been started.
 	objects *evidence.Objects
+	faults  *objects.Faults
 	// awaited is when the pods were listed, after which the objects are due.
 	awaited time.Time
 	// tracked has one for each of the objects' backends, and is nil unless those are current.
@@ -41,7 +42,9 @@ type backend struct {
 	fault, lastFault *objects.Fault
 	// downSince is zero once a repair has settled, and upSince while it is dead.
 	downSince, upSince time.Time
-	route              route
+	// faultSince is when it last went from alive to dead, which in a crash loop is later than downSince.
+	faultSince time.Time
+	route      route
 	// rerouted and retrusted are when its route and its CA bundle were last seen to change.
 	rerouted, retrusted time.Time
 }
@@ -57,7 +60,7 @@ type route struct {
 func (e *Engine) SetObjects(o *evidence.Objects) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.backends.objects = o
+	e.backends.objects, e.backends.faults = o, objects.FaultsIn(o)
 }
 
 // Questions returns what else the latest evaluation wanted to know of the objects.
@@ -90,6 +93,12 @@ func (p *backends) signals(timing coverage.Timing) []coverage.Signal {
 	switch e := p.engine; {
 	case !e.options.Pods:
 		return []coverage.Signal{coverage.NoSource(api.SignalObjects, "a saved log comes with no objects")}
+	case p.tracked == nil && len(p.ongoing()) > 0:
+		assessment := p.assess(timing)
+		if assessment.Level == coverage.Unavailable {
+			assessment.Problem += "; the findings that they last showed are kept, and may be out of date"
+		}
+		return []coverage.Signal{{Name: api.SignalObjects, Assessment: assessment}}
 	case e.pods.listed && !e.servesOwnCluster():
 		return []coverage.Signal{coverage.NoSource(api.SignalObjects, "the API servers are not known to serve the cluster that their pods are in, so its objects are not read")}
 	}
@@ -130,7 +139,7 @@ func (p *backends) track(now time.Time) {
 			since = slices.MaxFunc([]time.Time{current.Changed, p.objects.Services[current.Service].Changed}, time.Time.Compare)
 			since = slices.MinFunc([]time.Time{since, now}, time.Time.Compare)
 		}
-		b.update(p.objects, current, since, now)
+		b.update(p.objects, current, p.faults.Of(current, now), since, now)
 		p.tracked[i] = b
 	}
 }
@@ -141,14 +150,17 @@ func routeOf(o *evidence.Objects, b *evidence.Backend) route {
 }
 
 // update takes since as the time of whatever has changed.
-func (b *backend) update(o *evidence.Objects, current *evidence.Backend, since, now time.Time) {
+func (b *backend) update(o *evidence.Objects, current *evidence.Backend, fault *objects.Fault, since, now time.Time) {
 	if route := routeOf(o, current); route != b.route {
 		b.route, b.rerouted = route, now
 	}
 	if current.CA.Sum != b.CA.Sum {
 		b.retrusted = now
 	}
-	b.Backend, b.fault = current, objects.FaultOf(o, current, now)
+	if b.fault == nil && fault != nil {
+		b.faultSince = since
+	}
+	b.Backend, b.fault = current, fault
 	switch {
 	case b.fault != nil:
 		b.lastFault, b.upSince = b.fault, time.Time{}

@@ -86,23 +86,18 @@ func (p *backends) explain(findings []api.Finding, _ coverage.Timing) {
 		}
 	}
 	p.called = nil
-	// The causes of one callee clear together, or an older one would take the place of the latest.
 	for _, causes := range failing {
 		latest := slices.MaxFunc(causes, func(a, b *api.Finding) int { return a.LastSeen.Compare(b.LastSeen.Time) })
 		b, declared := p.backendOf(latest)
 		if p.isMended(latest, b, declared) {
-			var keys []evidence.Key
-			for _, f := range causes {
-				keys = append(keys, evidence.KeyOf(f))
-			}
-			p.engine.ledger.Clear(keys...)
+			p.engine.ledger.Clear(p.mendedWith(latest, causes, b)...)
 		} else if b != nil {
 			p.called = append(p.called, b.Service)
 			for _, f := range causes {
 				p.engine.ledger.Explain(evidence.KeyOf(f), p.chainOf(f, b))
 			}
 			// The condition says only that the check fails, and the log says how.
-			if b.fault != nil && b.fault.Cause == api.CauseDiscoveryFailed {
+			if b.fault != nil && b.fault.Cause == api.CauseDiscoveryFailed && b.metFault(latest) {
 				p.engine.ledger.Explain(evidence.Key{Type: latest.Type, Subject: latest.Subject, Cause: b.fault.Cause}, p.chainOf(latest, b))
 			}
 		}
@@ -110,6 +105,18 @@ func (p *backends) explain(findings []api.Finding, _ coverage.Timing) {
 	slices.SortFunc(p.called, func(a, b api.ObjectReference) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
+}
+
+// mendedWith returns the causes of one callee that clear with its latest. That is all of
+// them, unless the proof is in the objects and says nothing about an earlier cause.
+func (p *backends) mendedWith(latest *api.Finding, causes []*api.Finding, b *backend) (keys []evidence.Key) {
+	all := b == nil || p.succeeds(latest)
+	for _, f := range causes {
+		if all || p.isMended(f, b, true) {
+			keys = append(keys, evidence.KeyOf(f))
+		}
+	}
+	return keys
 }
 
 // backendOf returns nil if none has the finding's subject as its name, or several that lead to different places.
@@ -140,10 +147,10 @@ func (p *backends) backendOf(f *api.Finding) (found *backend, declared bool) {
 
 func (p *backends) chainOf(f *api.Finding, b *backend) []api.Link {
 	var chain []api.Link
-	switch {
-	case b.fault != nil && b.fault.Cause != api.CauseDiscoveryFailed:
+	switch met := b.metFault(f); {
+	case met && b.fault.Cause != api.CauseDiscoveryFailed:
 		chain = b.fault.Chain
-	case b.fault != nil || b.failedSinceChange(f):
+	case met, b.fault == nil && b.failedSinceChange(f):
 		chain = objects.ExplainCalls(p.objects, b.Backend, f)
 	case f.CausedBy == nil:
 		return objects.Declared(b.Backend)
@@ -154,6 +161,19 @@ func (p *backends) chainOf(f *api.Finding, b *backend) []api.Link {
 		return f.CausedBy
 	}
 	return chain
+}
+
+// metFault reports whether the backend's present fault is what a finding's calls failed
+// on. One that came later, as when a pod is restarted, would pass off its own end as their repair.
+func (b *backend) metFault(f *api.Finding) bool {
+	if b.fault == nil || f.Cause == api.CauseTLS && b.fault.Cause == api.CauseNoEndpoints { // a handshake takes an endpoint
+		return false
+	}
+	since := b.faultSince
+	if objects.ShowsFault(f.CausedBy) { // the next round of a crash loop
+		since = b.downSince
+	}
+	return since.Sub(f.LastSeen.Time) <= routingLag
 }
 
 // failedSinceChange reports whether calls have failed with the backend as it is now.
@@ -189,7 +209,9 @@ func (p *backends) isMended(f *api.Finding, b *backend, declared bool) bool {
 		return false
 	}
 	edited := b.editedFor(f)
-	mended := objects.ShowsFault(f.CausedBy) || f.LastSeen.Sub(edited) <= routingLag
+	// A wrong target port is a fault that a ready pod can still show.
+	faultEnded := objects.ShowsFault(f.CausedBy) && !slices.Equal(f.CausedBy, objects.ExplainCalls(p.objects, b.Backend, f))
+	mended := faultEnded || f.LastSeen.Sub(edited) <= routingLag
 	settled := min(now.Sub(b.upSince), now.Sub(edited)) >= settleFor
 	return mended && settled && !b.failedSinceChange(f) || p.succeeds(f)
 }
@@ -214,6 +236,19 @@ func (p *backends) succeeds(f *api.Finding) bool {
 		}
 	}
 	return proved
+}
+
+// answeredSince reports whether a webhook has had a whole interval of successes after a time, and on no server failures alone.
+func (p *backends) answeredSince(webhook string, since time.Time) bool {
+	answered := false
+	for _, s := range p.engine.present {
+		r := p.calls[callsKey{s.id.Name, webhook}]
+		if r.failedInRow > 0 && r.updated.After(since) {
+			return false
+		}
+		answered = answered || r.goodFrom.After(since)
+	}
+	return answered
 }
 
 func (p *backends) hasOneConverter() bool {

@@ -30,19 +30,12 @@ type backendState struct {
 }
 
 func (p *backends) states(timing coverage.Timing) []evidence.Key {
-	e, ongoing := p.engine, p.ongoing()
-	// After a restart the proof is still to come. After an edit of the target, the states were another's.
-	retargeted := !e.servesOwnCluster() && e.provedTarget != ""
-	switch level := p.assess(timing).Level; {
-	case level == coverage.Available:
-		p.track(timing.Now)
-	case level == coverage.Pending && !retargeted:
+	ongoing := p.ongoing()
+	if p.assess(timing).Level != coverage.Available {
 		p.tracked = nil
-		return ongoing
-	default:
-		p.tracked = nil
-		return nil
+		return p.kept(ongoing)
 	}
+	p.track(timing.Now)
 
 	var found []backendState
 	for _, b := range p.tracked {
@@ -60,6 +53,28 @@ func (p *backends) states(timing coverage.Timing) []evidence.Key {
 		}
 	}
 	return keys
+}
+
+// kept returns the states that last while the objects cannot be read, which is no sign of a repair.
+func (p *backends) kept(ongoing []evidence.Key) []evidence.Key {
+	e := p.engine
+	// After a restart the proof is still to come. After an edit of the target, the states were another's.
+	if len(ongoing) == 0 || !e.servesOwnCluster() && e.provedTarget != "" {
+		return nil
+	}
+	var kept []evidence.Key
+	for _, f := range e.ledger.Findings() {
+		key := evidence.KeyOf(&f)
+		if !slices.Contains(ongoing, key) {
+			continue
+		}
+		// The target can also be edited while the operator is down.
+		retargeted := e.ledger.Detail(key, e.windowEnd).Scope != e.policy.Scope() && !e.servesOwnCluster()
+		if !retargeted && (f.Type != api.WebhookUnavailable || !p.answeredSince(f.Subject, f.LastSeen.Time)) {
+			kept = append(kept, key)
+		}
+	}
+	return kept
 }
 
 // ongoing returns the states that the previous evaluation found, or that were stored.
@@ -82,7 +97,12 @@ func (p *backends) statesOf(b *backend, ongoing []evidence.Key, now time.Time) (
 		if key.Cause = b.lastFault.Cause; b.FailsOpen {
 			key.Cause = api.CauseFailsOpen
 		}
-		states = append(states, backendState{key, b, b.lastFault.Chain, "no call can succeed, going by " + catalog.Name(b.Configuration) + " and what it refers to"})
+		if b.fault == nil && slices.Contains(ongoing, key) {
+			// A repair is settling. An APIService's failed calls can share the finding, and renewing it would pass for one.
+			states = append(states, backendState{key: key, backend: b})
+		} else {
+			states = append(states, backendState{key, b, b.lastFault.Chain, "no call can succeed, going by " + catalog.Name(b.Configuration) + " and what it refers to"})
+		}
 	}
 
 	unread := slices.ContainsFunc(objects.NamespacesToRead(b.Backend), func(name string) bool {

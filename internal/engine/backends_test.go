@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -144,6 +145,7 @@ func TestARepairClearsOnProof(t *testing.T) {
 	}
 	unreachable := failing("dial tcp 10.96.0.9:443: connect: no route to host", "Deployment certs/hook is ready, but the control plane cannot reach it")
 	untrusted := failing(unknownCA, "the CA bundle of ValidatingWebhookConfiguration hooks does not sign the server's certificate")
+	restartPod := func(c *hookCluster) { c.setReady(false); c.wait(3 * time.Second); c.setReady(true) }
 	newBundle := func(c *hookCluster) { c.backend.CA.Sum++; c.setReady(true) }
 	for name, test := range map[string]struct {
 		fault, repair func(*hookCluster)
@@ -161,6 +163,15 @@ func TestARepairClearsOnProof(t *testing.T) {
 		"some calls succeed":      {unreachable, func(c *hookCluster) { c.scrape(3, 1) }, "False"},
 		"the objects are forbidden": {unreachable, func(c *hookCluster) {
 			c.engine.SetObjects(&evidence.Objects{Failure: &evidence.Failure{Reason: api.ReasonForbidden}})
+		}, "False"},
+		"a restart for a firewall":               {unreachable, restartPod, "False"},
+		"a restart for a wrong CA":               {untrusted, restartPod, "False"},
+		"a restart at once for a wrong CA":       {untrusted, func(c *hookCluster) { untrusted(c); restartPod(c) }, "False"},
+		"a restart that fails a call of its own": {unreachable, func(c *hookCluster) { scaledDown(c); restartPod(c) }, "False"},
+		"two restarts for a firewall": {restartPod, func(c *hookCluster) {
+			unreachable(c)
+			c.wait(6 * time.Second)
+			restartPod(c)
 		}, "False"},
 		"scaled up, but failing": {scaledDown, func(c *hookCluster) {
 			c.setReady(true)
@@ -223,6 +234,60 @@ func TestObjectsThatCannotBeReadLeaveHealthyAlone(t *testing.T) {
 	c.expect(api.WebhooksHealthy, "True")
 }
 
+func TestADeadWebhookStaysWhileTheObjectsCannotBeRead(t *testing.T) {
+	failing := func(reason api.Reason) func(*hookCluster) {
+		return func(c *hookCluster) {
+			c.engine.SetObjects(&evidence.Objects{Failure: &evidence.Failure{Reason: reason, Message: "no", Since: c.now}})
+		}
+	}
+	for reason, blind := range map[api.Reason]func(*hookCluster){
+		api.ReasonForbidden:            failing(api.ReasonForbidden),
+		api.ReasonAPIServerUnreachable: failing(api.ReasonAPIServerUnreachable),
+		api.ReasonConnecting:           (*hookCluster).restart,
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			c := newHookCluster(t)
+			c.setReady(false)
+			c.wait(2 * time.Minute)
+			blind(c)
+			for range 400 {
+				c.wait(time.Second)
+				c.expect(api.WebhooksHealthy, "False")
+			}
+			c.expect(api.RiskFree, "Unknown/"+string(reason))
+			const why = "may be out of date"
+			if message := c.condition(api.RiskFree).Message; !strings.Contains(message, why) {
+				t.Errorf("RiskFree says %q", message)
+			}
+			if !slices.ContainsFunc(c.status.Coverage, func(s api.SignalCoverage) bool {
+				return s.Signal == api.SignalObjects && strings.Contains(s.Message, why)
+			}) {
+				t.Errorf("the coverage is %v", c.status.Coverage)
+			}
+
+			c.scrape(3, 1)
+			c.expect(api.WebhooksHealthy, "False")
+			c.scrape(3, 0)
+			c.expect(api.WebhooksHealthy, "True")
+		})
+	}
+}
+
+func TestAnAPIServiceClearsOnceItsExpiredBundleIsReplaced(t *testing.T) {
+	c := newHookCluster(t)
+	c.backend.Name, c.backend.Configuration.Kind = "v1beta1.metrics.k8s.io", api.KindAPIService
+	c.backend.CA.Certificate = evidence.Certificate{NotBefore: c.now.AddDate(-1, 0, 0), NotAfter: c.now.Add(-time.Minute)}
+	c.setReady(true)
+	c.logEachSecond(0, 90, `controller.go loading OpenAPI spec for "v1beta1.metrics.k8s.io" failed with: failed to retrieve openAPI spec, http error: `+
+		`ResponseCode: 503, Body: error trying to reach service: tls: failed to verify certificate: x509: certificate has expired or is not yet valid`)
+	c.backend.CA = evidence.CABundle{Sum: 7, Certificate: evidence.Certificate{NotBefore: c.now, NotAfter: c.now.AddDate(1, 0, 0)}}
+	c.setReady(true)
+	c.wait(10 * time.Second)
+	c.expect(api.APIServicesHealthy, "False")
+	c.wait(15 * time.Second)
+	c.expect(api.APIServicesHealthy, "True")
+}
+
 func TestAHostedControlPlaneGetsNoneOfItsHostsObjects(t *testing.T) {
 	c := newHookCluster(t)
 	c.setReady(false)
@@ -237,4 +302,37 @@ func TestAHostedControlPlaneGetsNoneOfItsHostsObjects(t *testing.T) {
 	if f := c.finding(api.WebhookFailedClosed); f.CausedBy != nil || !strings.HasSuffix(c.status.Summary, "connection refused") {
 		t.Errorf("the summary is %q, by %v", c.status.Summary, f.CausedBy)
 	}
+}
+
+func TestADeadWebhookIsNotKeptForATargetEditedDuringARestart(t *testing.T) {
+	c := newHookCluster(t)
+	c.setReady(false)
+	c.wait(time.Minute)
+	stored := c.stored()
+	c.pods[0].Namespace = "tenant"
+	c.editSpec(func(spec *api.LogHealthReportSpec) { spec.Target.Namespace = "tenant" })
+	if err := c.restartOperator(&stored); err != nil {
+		t.Fatal(err)
+	}
+	c.syncPods()
+	c.connect()
+	c.expect(api.WebhooksHealthy, "True")
+}
+
+func TestARestartDoesNotMendAWrongTargetPort(t *testing.T) {
+	c := newHookCluster(t)
+	serveElsewhere := func() {
+		o := *c.engine.backends.objects
+		o.Services = map[api.ObjectReference]evidence.Service{hookService: {HasReady: true, Ports: []evidence.ServicePort{{Port: 443, Target: "8443", HasReady: true}}}}
+		o.Backing = map[api.ObjectReference]*evidence.Backing{hookService: {Pods: []evidence.BackingPod{{Owner: hookDeployment, Ready: true, Ports: []string{"9443"}}}}}
+		c.engine.SetObjects(&o)
+	}
+	serveElsewhere()
+	c.wait(time.Minute)
+	c.log(0, refusedCall)
+	c.wait(10 * time.Second)
+	c.setReady(false)
+	serveElsewhere()
+	c.wait(25 * time.Second)
+	c.expect(api.WebhooksHealthy, "False")
 }

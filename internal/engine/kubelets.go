@@ -54,7 +54,7 @@ func (e *Engine) SetKubeletNode(host string, node evidence.KubeletNode, now time
 	for _, f := range e.ledger.Findings() {
 		if key := evidence.KeyOf(&f); f.Type == api.KubeletUnreachable && f.Subject == host {
 			if e.ledger.Explain(key, []api.Link{link}); node.Down {
-				e.ledger.Discount(key)
+				e.ledger.Clear(key)
 			}
 		}
 	}

@@ -4,15 +4,18 @@ import (
 	"loghealth.dev/loghealth/internal/evidence"
 )
 
-// Clear ends findings whose fault is proved to be mended. Their events stay
+// Clear ends findings that are proved to be mended or harmless. Their events stay
 // listed, but no longer count toward a threshold, now or after a Restore.
 func (l *Ledger) Clear(keys ...evidence.Key) {
+	changed := false
 	for _, key := range keys {
-		if e := l.entries[key]; e != nil {
-			e.seconds, e.unchecked, e.Active = nil, nil, false
+		if e := l.entries[key]; e != nil && len(e.seconds)+len(e.unchecked) > 0 {
+			e.seconds, e.unchecked, e.Active, changed = nil, nil, false, true
 		}
 	}
-	l.relink()
+	if changed {
+		l.relink()
+	}
 }
 
 // IsSporadic reports whether a finding's latest events were a stray few, and not the first of their episode.

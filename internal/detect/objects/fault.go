@@ -19,14 +19,26 @@ type Fault struct {
 	Chain []api.Link
 }
 
-// FaultOf returns nil unless the objects alone show that a backend is dead.
-func FaultOf(o *evidence.Objects, b *evidence.Backend, now time.Time) *Fault {
-	fault := serviceFault(o, b)
+// Faults finds the faults in one set of objects, which must not change.
+type Faults struct {
+	objects *evidence.Objects
+	// unready has the chain from each Service that was found with no ready endpoint. Hundreds of backends can share one.
+	unready map[api.ObjectReference][]api.Link
+}
+
+// FaultsIn returns the Faults of o.
+func FaultsIn(o *evidence.Objects) *Faults {
+	return &Faults{o, map[api.ObjectReference][]api.Link{}}
+}
+
+// Of returns nil unless the objects alone show that a backend is dead.
+func (f *Faults) Of(b *evidence.Backend, now time.Time) *Fault {
+	fault := f.ofService(b)
 	switch {
 	case b.Configuration.Kind == api.KindAPIService && !b.Unavailable:
 		fault = nil // the aggregator's own check has the last word on the route, though it trusts any certificate
 	case fault == nil && b.Unavailable:
-		fault = &Fault{api.CauseDiscoveryFailed, []api.Link{head(o, b)}}
+		fault = &Fault{api.CauseDiscoveryFailed, []api.Link{head(f.objects, b)}}
 	}
 	switch {
 	case fault != nil:
@@ -52,7 +64,8 @@ func ShowsFault(chain []api.Link) bool {
 	})
 }
 
-func serviceFault(o *evidence.Objects, b *evidence.Backend) *Fault {
+func (f *Faults) ofService(b *evidence.Backend) *Fault {
+	o := f.objects
 	service, known := o.Services[b.Service]
 	port, hasPort := PortOf(o, b)
 	fault := func(cause api.Cause, links ...api.Link) *Fault {
@@ -68,11 +81,17 @@ func serviceFault(o *evidence.Objects, b *evidence.Backend) *Fault {
 	case service.HasReady:
 		return fault(api.CauseNoEndpoints, link(b.Service, api.LinkTargetPortNotFound, port.Target))
 	}
-	backing := o.Backing[b.Service]
-	if backing != nil && !backing.Unreadable && len(backing.Pods)+len(backing.Workloads) == 0 {
-		return fault(api.CauseNoEndpoints, link(b.Service, api.LinkSelectorMatchesNothing, service.Selector.String()))
+	if f.unready[b.Service] == nil {
+		f.unready[b.Service] = unreadyChain(o, b.Service)
 	}
-	return fault(api.CauseNoEndpoints, append([]api.Link{link(b.Service, api.LinkNoReadyEndpoints, "")}, whyNoneIsReady(o, b.Service)...)...)
+	return fault(api.CauseNoEndpoints, f.unready[b.Service]...)
+}
+
+func unreadyChain(o *evidence.Objects, service api.ObjectReference) []api.Link {
+	if backing := o.Backing[service]; backing != nil && !backing.Unreadable && len(backing.Pods)+len(backing.Workloads) == 0 {
+		return []api.Link{link(service, api.LinkSelectorMatchesNothing, o.Services[service].Selector.String())}
+	}
+	return append([]api.Link{link(service, api.LinkNoReadyEndpoints, "")}, whyNoneIsReady(o, service)...)
 }
 
 // PortOf returns the port of its Service at which a backend is called.

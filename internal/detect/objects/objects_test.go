@@ -98,7 +98,7 @@ func TestFaults(t *testing.T) {
 		{"the CA bundle of MutatingWebhookConfiguration hooks holds no certificate", func(s *scene) { s.ready(); s.backend.CA.Invalid = true }},
 	} {
 		o, b := newScene(test.edit)
-		switch fault := FaultOf(o, b, now); {
+		switch fault := FaultsIn(o).Of(b, now); {
 		case (fault == nil) != (test.want == ""):
 			t.Errorf("the fault is %v, want %q", fault, test.want)
 		case fault != nil:
