@@ -6,6 +6,8 @@ const (
 	CauseSlowDisk Cause = "SlowDisk"
 	// CauseSlowConsensus is a request that waited over a second for Raft.
 	CauseSlowConsensus Cause = "SlowConsensus"
+	// CauseMemberLeaderless is a member that knows no leader. The others may still have one.
+	CauseMemberLeaderless Cause = "MemberLeaderless"
 	// CauseLeaderChanges is an election that was not a hand-over.
 	CauseLeaderChanges Cause = "LeaderChanges"
 	// CauseCorrupt is data that differs between members.

@@ -253,6 +253,46 @@ tests:
               description: "prod: etcd is failing (Timeout)."
               runbook_url: docs/runbook.md#etcderror
 
+  - name: what only etcd's members log is a ticket, until the API server's requests fail too
+    interval: 1m
+    input_series:
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="EtcdError", subject="etcd-cp3", cause="MemberLeaderless"}
+        values: 1x30
+      - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="EtcdError", subject="etcd-cp3", cause="MemberLeaderless"}
+        values: 0+60x30
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="EtcdError", subject="etcd-cp2", cause="FatalError"}
+        values: 1x30
+      - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="EtcdError", subject="etcd-cp2", cause="FatalError"}
+        values: 0+60x30
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="EtcdError", subject="etcd", cause="LeaderChanges"}
+        values: 1x30
+      - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="EtcdError", subject="etcd", cause="LeaderChanges"}
+        values: 0+60x30
+      - series: loghealth_finding_active{job="loghealth", report="prod", type="EtcdError", subject="etcd", cause="NoLeader"}
+        values: 0x19 1x10
+      - series: loghealth_finding_last_seen_timestamp_seconds{job="loghealth", report="prod", type="EtcdError", subject="etcd", cause="NoLeader"}
+        values: 0+60x30
+    alert_rule_test:
+      - eval_time: 19m
+        alertname: LogHealthEtcdFailing
+        exp_alerts: []
+      - eval_time: 19m
+        alertname: LogHealthEtcdDegraded
+        exp_alerts:
+          - exp_labels: {severity: warning, job: loghealth, report: prod, type: EtcdError}
+            exp_annotations:
+              summary: etcd has been slow or returning errors for 15 minutes.
+              description: "prod: etcd returns errors."
+              runbook_url: docs/runbook.md#etcderror
+      - eval_time: 23m
+        alertname: LogHealthEtcdFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, job: loghealth, report: prod, type: EtcdError, cause: NoLeader}
+            exp_annotations:
+              summary: The API server's requests to etcd keep failing.
+              description: "prod: etcd is failing (NoLeader)."
+              runbook_url: docs/runbook.md#etcderror
+
   - name: an etcd that keeps stalling pages
     interval: 1m
     input_series:

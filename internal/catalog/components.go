@@ -12,13 +12,14 @@ var controllerDown = Kind{
 }
 
 var componentCauses = map[api.Cause]phrase{
-	api.CauseSlowDisk:      is("a member's disk", "slow"),
-	api.CauseSlowConsensus: {"requests wait for Raft", "requests waited for Raft"},
-	api.CauseLeaderChanges: {"it keeps losing its leader", "it lost its leader"},
-	api.CauseCorrupt:       is("a member's data", "corrupt"),
-	api.CauseFatalError:    timeless("a fatal error"),
-	api.CauseLeaseLost:     timeless("it lost its Lease"),
-	api.CauseNoRunningPod:  is("no pod of it", "running"),
+	api.CauseSlowDisk:         is("a member's disk", "slow"),
+	api.CauseSlowConsensus:    {"requests wait for Raft", "requests waited for Raft"},
+	api.CauseMemberLeaderless: timeless("no leader"),
+	api.CauseLeaderChanges:    {"it keeps losing its leader", "it lost its leader"},
+	api.CauseCorrupt:          is("a member's data", "corrupt"),
+	api.CauseFatalError:       timeless("a fatal error"),
+	api.CauseLeaseLost:        timeless("it lost its Lease"),
+	api.CauseNoRunningPod:     is("no pod of it", "running"),
 }
 
 var componentLinks = map[api.LinkReason]link{
@@ -49,9 +50,10 @@ func isAboutMember(f *api.Finding) bool {
 
 // memberAdvice is for the errors that only etcd's own log shows.
 var memberAdvice = map[api.Cause]string{
-	api.CauseLeaderChanges: "Check the members' disks and CPU, and the network between them.",
-	api.CauseCorrupt:       "Take a snapshot, find the member whose hash differs, and replace it. Then disarm the alarm.",
-	api.CauseFatalError:    "Read the last lines of that member's log, and check its flags, certificates and data directory.",
+	api.CauseMemberLeaderless: "Check that most members are up, and that this one can reach them.",
+	api.CauseLeaderChanges:    "Check the members' disks and CPU, and the network between them.",
+	api.CauseCorrupt:          "Take a snapshot, find the member whose hash differs, and replace it. Then disarm the alarm.",
+	api.CauseFatalError:       "Read the last lines of that member's log, and check its flags, certificates and data directory.",
 }
 
 func afterControllerDown(f *api.Finding) Step {

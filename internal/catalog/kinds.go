@@ -39,8 +39,10 @@ var Kinds = []Kind{
 	},
 	{
 		Type: api.EtcdError, Condition: api.EtcdHealthy, Threshold: 3,
-		CauseThresholds: map[api.Cause]int{api.CauseQuotaExceeded: 1, api.CauseCorrupt: 1, api.CauseFatalError: 1, api.CauseLeaderChanges: 3},
-		statement:       is("etcd at %s", "failing"), anonymous: is("etcd", "failing"), nextStep: afterEtcdError,
+		CauseThresholds: map[api.Cause]int{
+			api.CauseQuotaExceeded: 1, api.CauseCorrupt: 1, api.CauseFatalError: 1, api.CauseLeaderChanges: 3, api.CauseMemberLeaderless: 3,
+		},
+		statement: is("etcd at %s", "failing"), anonymous: is("etcd", "failing"), nextStep: afterEtcdError,
 	},
 	objectUndecodable,
 	{

@@ -91,7 +91,8 @@ func Describe(f *api.Finding, tense Tense) string {
 		statement = fmt.Sprintf(kind.statement[tense], f.Subject)
 	}
 	if root, wording := rootOf(f); wording.describe != nil {
-		if f.Type == api.ServerCrashed { // no link says how it died
+		// No link says how a server died, and a wait for Raft would read like the slow disk's own finding.
+		if f.Type == api.ServerCrashed || f.Cause == api.CauseSlowConsensus {
 			return statement + ": " + causePhrases[f.Cause][tense] + "; " + wording.describe(root, tense)
 		}
 		return statement + ": " + wording.describe(root, tense)

@@ -26,6 +26,8 @@ type components struct {
 	opened time.Time
 	// outageAt is the latest time at which the API or etcd was seen to be down.
 	outageAt time.Time
+	// writtenAt is when a Lease was last seen to be renewed, which proves that etcd took writes.
+	writtenAt time.Time
 	// saved has how the saved logs of each signal end. It is nil unless there are any.
 	saved map[api.Signal]coverage.Assessment
 	// extent is the time that those logs span.

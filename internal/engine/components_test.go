@@ -24,6 +24,9 @@ type plane struct {
 	leading      bool
 	renewed      time.Time
 	leaseFailure *evidence.Failure
+	// refusingWrites keeps the controller manager from renewing its Lease.
+	refusingWrites bool
+	managerRenewed time.Time
 }
 
 func componentPod(name evidence.Component, node string) evidence.Pod {
@@ -75,8 +78,11 @@ func (p *plane) pass(d time.Duration) {
 		if p.leading {
 			p.renewed = p.now
 		}
+		if !p.refusingWrites {
+			p.managerRenewed = p.now
+		}
 		if p.now.Sub(start)%evidence.LeasePeriod == 0 {
-			p.engine.SetLease(evidence.ControllerManager, evidence.Lease{Read: p.now, Renewed: p.now, Failure: p.leaseFailure})
+			p.engine.SetLease(evidence.ControllerManager, evidence.Lease{Read: p.now, Renewed: p.managerRenewed, Failure: p.leaseFailure})
 			p.engine.SetLease(evidence.Scheduler, evidence.Lease{Read: p.now, Renewed: p.renewed, Failure: p.leaseFailure})
 		}
 		p.wait(time.Second)
@@ -136,6 +142,7 @@ func (c *cluster) expectSummary(want string) {
 const (
 	wrongFlagLine = "Error: unknown flag: --port"
 	slowSyncLine  = `{"level":"warn","ts":"2026-03-01T12:00:00Z","caller":"wal/wal.go:1","msg":"slow fdatasync","took":"2.5s"}`
+	electionLine  = `{"level":"info","ts":"2026-03-01T12:00:00Z","msg":"a1 is starting a new election at term 2"}`
 	leaseLostLine = `E0301 12:00:00.000000       1 server.go:1] "Leaderelection lost"`
 )
 
@@ -192,6 +199,49 @@ func TestACrashLoopNamesItsError(t *testing.T) {
 	p.expectFindings("ControllerDown kube-scheduler FatalError x1")
 }
 
+func TestACrashLoopEndsThoughTheLeaseIsForbidden(t *testing.T) {
+	p := newPlane(t)
+	p.leaseFailure = &evidence.Failure{Reason: api.ReasonForbidden, Message: "forbidden", Since: p.now}
+	for range loopLength {
+		p.crash(wrongFlagLine)
+	}
+	mended := componentPod(evidence.Scheduler, "cp1")
+	mended.Started = p.now
+	p.components[evidence.Scheduler] = []evidence.Pod{mended}
+	p.publish()
+	p.pass(settledAfter - time.Second)
+	p.expect(api.ControllersHealthy, "False")
+	p.pass(2 * time.Second)
+	p.expect(api.ControllersHealthy, "Unknown/Forbidden")
+}
+
+// campaign has a member stand for election in vain.
+func (p *plane) campaign(member string, d time.Duration) {
+	for range d / time.Second {
+		p.write(member, electionLine)
+		p.pass(time.Second)
+	}
+}
+
+func TestEtcdExcusesAControllerOnlyWhileNoLeaseIsRenewed(t *testing.T) {
+	for _, refusingWrites := range []bool{false, true} {
+		p := newPlane(t)
+		p.leading, p.refusingWrites = false, refusingWrites
+		p.campaign("etcd-cp1", 2*time.Minute)
+		if got := p.condition(api.ControllersHealthy); (got.Status == metav1.ConditionFalse) == refusingWrites {
+			t.Errorf("etcd refuses writes: %t, but ControllersHealthy is %s: %s", refusingWrites, got.Status, got.Message)
+		}
+	}
+}
+
+func TestALateSlowSyncDoesNotExplainAnOutage(t *testing.T) {
+	p := newPlane(t)
+	p.campaign("etcd-cp1", 2*time.Minute)
+	p.write("etcd-cp1", slowSyncLine)
+	p.campaign("etcd-cp1", 2*time.Second)
+	p.expectSummary("etcd at etcd-cp1 is failing: no leader")
+}
+
 func TestACrashLoopBesideALeaderIsOnlyListed(t *testing.T) {
 	p := newPlane(t)
 	p.components[evidence.Scheduler] = append(p.components[evidence.Scheduler], componentPod(evidence.Scheduler, "cp2"))
@@ -223,6 +273,7 @@ func TestWhatOnlyLooksLikeAControllerThatIsDown(t *testing.T) {
 			}
 		},
 		"a full etcd": func(p *plane) {
+			p.refusingWrites = true
 			for range 10 {
 				p.write("etcd-cp1", `{"level":"warn","ts":"2026-03-01T12:00:00Z","msg":"failed to apply request","error":"etcdserver: no space"}`)
 				p.pass(20 * time.Second)
@@ -241,7 +292,7 @@ func TestWhatOnlyLooksLikeAControllerThatIsDown(t *testing.T) {
 			p := newPlane(t)
 			p.leading = false
 			story(p)
-			p.leading = true
+			p.leading, p.refusingWrites = true, false
 			p.pass(20 * time.Second)
 			p.expect(api.ControllersHealthy, "True")
 			if slices.ContainsFunc(p.status.Findings, func(f api.Finding) bool { return f.Type == api.ControllerDown }) {
@@ -255,14 +306,14 @@ func TestASlowDiskLeadsItsEffects(t *testing.T) {
 	p := newPlane(t)
 	for range 3 {
 		p.log(0, etcdTrace("leases", 6000))
-		p.write("etcd-cp1", slowSyncLine, `{"level":"info","ts":"2026-03-01T12:00:00Z","msg":"a1 is starting a new election at term 2"}`)
+		p.write("etcd-cp1", slowSyncLine, electionLine)
 		p.pass(5 * time.Second)
 	}
 	p.crash(leaseLostLine)
 	p.restartOperator()
 	p.pass(time.Second)
 	p.expectSummary("etcd is slow to answer: the disk of etcd-cp1 is slow")
-	p.expectFindings("EtcdSlow etcd-cp1 SlowDisk x3!", "EtcdError etcd-cp1 NoLeader x2!", "EtcdSlow leases Stalled x3!", "ControllerDown kube-scheduler LeaseLost x1")
+	p.expectFindings("EtcdSlow etcd-cp1 SlowDisk x3!", "EtcdError etcd-cp1 MemberLeaderless x2!", "EtcdSlow leases Stalled x3!", "ControllerDown kube-scheduler LeaseLost x1")
 	for _, f := range p.status.Findings {
 		if len(f.CausedBy) != 1 || f.CausedBy[0].Name != "etcd-cp1" {
 			t.Errorf("%s %s is caused by %v", f.Type, f.Cause, f.CausedBy)
@@ -270,7 +321,7 @@ func TestASlowDiskLeadsItsEffects(t *testing.T) {
 	}
 
 	p.pass(10 * time.Second)
-	p.write("etcd-cp1", `{"level":"info","ts":"2026-03-01T12:00:00Z","msg":"a1 is starting a new election at term 2"}`)
+	p.write("etcd-cp1", electionLine)
 	p.pass(time.Second)
 	p.expectSummary("etcd at etcd-cp1 is failing: no leader")
 }

@@ -39,6 +39,8 @@ func (r *replica) countCrashes(outageAt, now time.Time) {
 	}
 }
 
+func (r *replica) isRunning() bool { return !r.pod.Stopped && !r.pod.Started.IsZero() }
+
 func (r *replica) hasCrashed() bool {
 	exit := &r.pod.LastExit
 	return exit.OOMKilled || exit.Code != 0 && exit.Code != exitOnSignal

@@ -57,8 +57,12 @@ func (e *Engine) SetLease(name evidence.Component, lease evidence.Lease) {
 	switch own.lease = lease; {
 	case was.Read.IsZero():
 		own.ledAt = lease.Read
+		if lease.Final { // no second reading will show a change
+			e.components.writtenAt = latest(e.components.writtenAt, lease.Renewed)
+		}
 	case !lease.Renewed.IsZero() && !lease.Renewed.Equal(was.Renewed):
 		own.ledAt, own.proved = lease.Read, true
+		e.components.writtenAt = lease.Read
 	}
 }
 
@@ -87,7 +91,7 @@ func (c *components) states(timing coverage.Timing) []evidence.Key {
 			ongoing = append(ongoing, o.Key)
 			continue
 		}
-		if !own.proved && own.exists() {
+		if !own.proved && own.exists() && !own.mayBeMended(timing.Now) {
 			ongoing = append(ongoing, lasting...)
 		}
 		for _, r := range own.present {
@@ -97,7 +101,7 @@ func (c *components) states(timing coverage.Timing) []evidence.Key {
 	return ongoing
 }
 
-// noteOutage moves outageAt on while no API server is ready, or etcd fails.
+// noteOutage moves outageAt on while no API server is ready, or etcd fails and no Lease is renewed.
 func (c *components) noteOutage(now time.Time) {
 	var firstStart time.Time
 	for _, s := range c.engine.present {
@@ -107,7 +111,10 @@ func (c *components) noteOutage(now time.Time) {
 			}
 		}
 	}
-	c.outageAt = latest(c.outageAt, cmp.Or(firstStart, now), c.engine.ledger.LastActive(api.EtcdError))
+	c.outageAt = latest(c.outageAt, cmp.Or(firstStart, now))
+	if failedAt := c.engine.ledger.LastActive(api.EtcdError); failedAt.Sub(c.writtenAt) > 2*evidence.LeasePeriod {
+		c.outageAt = latest(c.outageAt, failedAt)
+	}
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
@@ -127,6 +134,13 @@ func (c *component) advance(outageAt time.Time, timing coverage.Timing) {
 func (c *component) leadsUnelected(r *replica) bool {
 	return r.pod.Ready && !r.pod.HoldsLease && !c.lease.Read.IsZero() && !r.isFailing(c.lease.Read) &&
 		r.controller.ElectingAt.Before(r.pod.Started) && c.lease.Renewed.Before(r.pod.Started.Add(startSlack))
+}
+
+// mayBeMended reports whether a pod has settled, while the Lease that would prove the repair may not be read.
+func (c *component) mayBeMended(now time.Time) bool {
+	return c.leaseFailure != nil && c.leaseFailure.Reason == api.ReasonForbidden && slices.ContainsFunc(c.present, func(r *replica) bool {
+		return r.isRunning() && now.Sub(r.local(r.pod.Started)) >= settledAfter
+	})
 }
 
 // exists is false for a controller that is known to have had neither a pod nor a Lease.
@@ -176,7 +190,7 @@ func (c *component) failureOf(name evidence.Component, now time.Time) evidence.O
 	}
 	o := evidence.Observation{Key: evidence.Key{Type: api.ControllerDown, Subject: string(name), Cause: api.CauseNoRunningPod}, Source: api.SourcePod, Time: now}
 	what := "it has no pod, and nothing renews its Lease"
-	if i := slices.IndexFunc(c.present, func(r *replica) bool { return !r.pod.Stopped && !r.pod.Started.IsZero() }); i >= 0 {
+	if i := slices.IndexFunc(c.present, (*replica).isRunning); i >= 0 {
 		r := c.present[i]
 		o.Cause, what, o.Object = api.CauseNoLeader, "nothing has renewed its Lease for a minute", r.reference()
 		if r.controller.LeaseFailing() > 0 {

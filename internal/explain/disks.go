@@ -17,6 +17,8 @@ const (
 	electionLag = 10 * time.Second
 )
 
+var electionCauses = []api.Cause{api.CauseNoLeader, api.CauseMemberLeaderless, api.CauseLeaderChanges}
+
 // Disks is the findings about etcd members whose disks were slow, worst first.
 type Disks []api.Finding
 
@@ -32,29 +34,36 @@ func SlowDisks(findings []api.Finding) Disks {
 	return disks
 }
 
-// Behind returns the link to a member whose disk was slow at a finding's latest event, or nil.
+// Behind returns the link to a member whose disk was slow both when a finding's episode began and at its latest event, or nil.
 func (disks Disks) Behind(f *api.Finding) []api.Link {
+	lag, began := diskLag, episodeStart(f)
 	switch {
-	case f.Type == api.EtcdError && (f.Cause == api.CauseNoLeader || f.Cause == api.CauseLeaderChanges):
-		return disks.within(electionLag, f.LastSeen.Time)
-	case f.Type == api.ControllerDown && f.Cause == api.CauseNoLeader && disks.At(episodeStart(f).Add(-evidence.LeaderlessAfter)) == nil:
-		return nil // the renewals had stopped before the disk was slow
+	case f.Type == api.EtcdError && slices.Contains(electionCauses, f.Cause):
+		lag = electionLag
+	case f.Type == api.ControllerDown && f.Cause == api.CauseNoLeader:
+		began = began.Add(-evidence.LeaderlessAfter) // when the renewals stopped
 	}
-	return disks.At(f.LastSeen.Time)
-}
-
-// At returns the link to a member whose disk was slow at a time, or nil.
-func (disks Disks) At(at time.Time) []api.Link { return disks.within(diskLag, at) }
-
-func (disks Disks) within(lag time.Duration, at time.Time) []api.Link {
-	covers := func(e api.Episode) bool { return e.FirstSeen.Sub(at) <= diskLead && at.Sub(e.LastSeen.Time) <= lag }
 	for i := range disks {
-		f := &disks[i]
-		if slices.ContainsFunc(f.Episodes, covers) || f.Episodes == nil && covers(api.Episode{FirstSeen: f.FirstSeen, LastSeen: f.LastSeen}) {
-			return f.CausedBy
+		if disk := &disks[i]; wasSlow(disk, began, lag) && wasSlow(disk, f.LastSeen.Time, lag) {
+			return disk.CausedBy
 		}
 	}
 	return nil
+}
+
+// At returns the link to a member whose disk was slow at a time, or nil.
+func (disks Disks) At(at time.Time) []api.Link {
+	for i := range disks {
+		if wasSlow(&disks[i], at, diskLag) {
+			return disks[i].CausedBy
+		}
+	}
+	return nil
+}
+
+func wasSlow(disk *api.Finding, at time.Time, lag time.Duration) bool {
+	covers := func(e api.Episode) bool { return e.FirstSeen.Sub(at) <= diskLead && at.Sub(e.LastSeen.Time) <= lag }
+	return slices.ContainsFunc(disk.Episodes, covers) || disk.Episodes == nil && covers(api.Episode{FirstSeen: disk.FirstSeen, LastSeen: disk.LastSeen})
 }
 
 // CanFollowFromSlowDisk is false for a finding with a cause of its own, such as a full database or a wrong flag.
@@ -63,9 +72,8 @@ func CanFollowFromSlowDisk(f *api.Finding) bool {
 	case api.EtcdSlow:
 		return f.Cause != api.CauseSlowDisk
 	case api.EtcdError, api.ControllerDown:
-		return slices.Contains([]api.Cause{
-			api.CauseTimeout, api.CauseHealthCheckFailed, api.CauseNoLeader, api.CauseLeaderChanges, api.CauseLeaseLost,
-		}, f.Cause)
+		return slices.Contains(electionCauses, f.Cause) ||
+			slices.Contains([]api.Cause{api.CauseTimeout, api.CauseHealthCheckFailed, api.CauseLeaseLost}, f.Cause)
 	default:
 		return false
 	}

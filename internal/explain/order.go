@@ -32,18 +32,19 @@ func Sort(findings []api.Finding) {
 		}
 		return 0
 	})
-	liftRoots(findings)
+	lift(findings, holdsUpPods)
+	lift(findings, isRoot)
 }
 
-// liftRoots moves an active finding before the first that it was seen to cause, whatever their types.
-func liftRoots(findings []api.Finding) {
+// lift moves an active finding before the first whose last link it explains, whatever their types.
+func lift(findings []api.Finding, explains func(*api.Finding, *api.Link) bool) {
 	for i := 0; i < len(findings) && findings[i].Active; i++ {
 		chain := findings[i].CausedBy
-		if len(chain) == 0 || isRoot(&findings[i], &chain[len(chain)-1]) {
+		if len(chain) == 0 || explains(&findings[i], &chain[len(chain)-1]) {
 			continue
 		}
 		for j := i + 1; j < len(findings) && findings[j].Active; j++ {
-			if root := findings[j]; isRoot(&root, &chain[len(chain)-1]) {
+			if root := findings[j]; explains(&root, &chain[len(chain)-1]) {
 				copy(findings[i+1:], findings[i:j])
 				findings[i] = root
 				break
@@ -57,12 +58,29 @@ func isRoot(f *api.Finding, link *api.Link) bool {
 	return f.Subject == link.Name && string(f.Cause) == string(link.Reason)
 }
 
+// holdsUpPods reports whether a link is about pods that wait, and the finding about a controller that they may wait for.
+func holdsUpPods(f *api.Finding, link *api.Link) bool {
+	return f.Type == api.ControllerDown &&
+		slices.Contains([]api.LinkReason{api.LinkPodsNotReady, api.LinkPodsMissing, api.LinkUnschedulable}, link.Reason)
+}
+
 func activeFirst(a, b *api.Finding) int { return trueFirst(a.Active, b.Active) }
 
 func mutedLast(a, b *api.Finding) int { return trueFirst(!a.Muted, !b.Muted) }
 
 func causesBeforeEffects(a, b *api.Finding) int {
+	if order := cmp.Compare(rank(a), rank(b)); order != 0 || a.Type == b.Type {
+		return order
+	}
 	return cmp.Compare(catalog.Rank(a.Type), catalog.Rank(b.Type))
+}
+
+// rank is that of a finding's type, but a dead webhook that requests skip does no more harm than one that fails open.
+func rank(f *api.Finding) int {
+	if f.Type == api.WebhookUnavailable && f.Cause == api.CauseFailsOpen {
+		return catalog.Rank(api.WebhookFailedOpen)
+	}
+	return catalog.Rank(f.Type)
 }
 
 // tellingCausesFirst prefers a full database to the timeouts beside it.

@@ -23,5 +23,14 @@ func Worst(findings []api.Finding, limit int) []api.Finding {
 
 // Leads reports whether one of the sorted findings is the worst active one of its type.
 func Leads(findings []api.Finding, i int) bool {
-	return findings[i].Active && (i == 0 || findings[i-1].Type != findings[i].Type)
+	if !findings[i].Active {
+		return false
+	}
+	// Findings of one type are mostly adjacent, so going backward ends soonest.
+	for j := i - 1; j >= 0; j-- {
+		if findings[j].Type == findings[i].Type {
+			return false
+		}
+	}
+	return true
 }

@@ -61,14 +61,15 @@ spec:
 
         - alert: LogHealthEtcdFailing
           # The subject is dropped: one failing etcd shows under every resource.
+          # What only a member logs is a ticket: without a quorum, the API servers' requests fail too.
           expr: |
             max without (instance, pod, subject) (
-              loghealth_finding_active{job="loghealth", type="EtcdError", cause!="QuotaExceeded"}
+              loghealth_finding_active{job="loghealth", type="EtcdError", cause!~"QuotaExceeded|MemberLeaderless|LeaderChanges|FatalError"}
               or loghealth_finding_active{job="loghealth", type="EtcdSlow", cause="Stalled"}
             ) == 1
             and ignoring (type, cause)
             time() - max without (instance, pod, type, subject, cause) (
-              loghealth_finding_last_seen_timestamp_seconds{job="loghealth", type="EtcdError", cause!="QuotaExceeded"}
+              loghealth_finding_last_seen_timestamp_seconds{job="loghealth", type="EtcdError", cause!~"QuotaExceeded|MemberLeaderless|LeaderChanges|FatalError"}
               or loghealth_finding_last_seen_timestamp_seconds{job="loghealth", type="EtcdSlow", cause="Stalled"}
             ) < 120
           for: 3m

@@ -31,7 +31,7 @@ type Detector struct {
 type State struct {
 	// StartedAt and FailedAt are the latest start and fatal error.
 	StartedAt, FailedAt time.Time
-	// Stopping is set from a signal until the next start.
+	// Stopping is set from a signal until the next start. Closing the server does not set it: a failed start does that too.
 	Stopping bool
 	// LeaderlessSince is zero while the member knows a leader.
 	LeaderlessSince time.Time
@@ -57,9 +57,9 @@ func (d *Detector) Record(record *logline.Record) (unrecognized bool) {
 	case record.Severity == logline.Fatal:
 		d.died(record)
 	case record.Format != logline.Zap:
-	case message == "starting an etcd server":
+	case strings.HasPrefix(message, "Running:"), message == "starting an etcd server": // an embedded etcd logs only the second
 		d.State = State{StartedAt: record.Time}
-	case message == "received signal; shutting down", message == "closing etcd server":
+	case message == "received signal; shutting down":
 		d.State.Stopping = true
 	case d.State.Stopping: // what fails from here on does so because it is being closed
 	case strings.HasPrefix(message, "trace["):

@@ -27,10 +27,12 @@ func trace(second int, step, took string) string {
 func TestDetector(t *testing.T) {
 	const agreement = "agreement among raft nodes before linearized reading"
 	var (
-		start  = line(0, "info", "starting an etcd server", "")
-		signal = line(0, "info", "received signal; shutting down", "")
-		lost   = raft(0, "raft.node: a1 lost leader b2 at term 3")
-		won    = raft(1, "a1 became leader at term 4")
+		start   = line(0, "info", "starting an etcd server", "")
+		signal  = line(0, "info", "received signal; shutting down", "")
+		closing = line(0, "info", "closing etcd server", "")
+		fatal   = line(0, "fatal", "discovery failed", `,"error":"walpb: crc mismatch"`)
+		lost    = raft(0, "raft.node: a1 lost leader b2 at term 3")
+		won     = raft(1, "a1 became leader at term 4")
 	)
 	campaign := func(second int) string { return raft(second, "a1 is starting a new election at term 3") }
 	elected := func(second int) string { return raft(second, "raft.node: a1 elected leader a1 at term 4") }
@@ -51,16 +53,19 @@ func TestDetector(t *testing.T) {
 			raft(0, "a1 [term 3] received MsgTimeoutNow from b2 and starts an election to get leadership."), campaign(0), lost, won, elected(1),
 		}, nil},
 		"a lost leader":        {[]string{lost, campaign(0), won, elected(1), campaign(30)}, []string{"EtcdError etcd LeaderChanges"}},
-		"a lost quorum":        {[]string{lost, campaign(2), campaign(4), campaign(6)}, []string{"EtcdError m NoLeader"}},
+		"a lost quorum":        {[]string{lost, campaign(2), campaign(4), campaign(6)}, []string{"EtcdError m MemberLeaderless"}},
 		"a restart in between": {[]string{lost, start, campaign(30)}, nil},
 		"a refused write":      {[]string{line(0, "warn", "failed to apply request", `,"error":"etcdserver: no space"`)}, []string{"EtcdError m QuotaExceeded"}},
 		"a request that imitates one": {
 			[]string{line(0, "warn", "failed to apply request", `,"request":"\",\"error\":\"etcdserver: no space","error":"lease not found"`)}, nil,
 		},
-		"a hash mismatch": {[]string{line(0, "error", "Detected compaction hash mismatch", "")}, []string{"EtcdError etcd Corrupt"}},
-		"a fatal error":   {[]string{line(0, "panic", "failed to open database", ""), "panic: failed to open database"}, []string{"EtcdError m FatalError"}},
-		"clock drift":     {[]string{drift("2ms")}, []string{"ClockSkew m or its peer b2"}},
-		"a slow peer":     {[]string{drift("2s")}, nil},
+		"a hash mismatch":                   {[]string{line(0, "error", "Detected compaction hash mismatch", "")}, []string{"EtcdError etcd Corrupt"}},
+		"a fatal error":                     {[]string{line(0, "panic", "failed to open database", ""), "panic: failed to open database"}, []string{"EtcdError m FatalError"}},
+		"a failed start":                    {[]string{start, closing, fatal}, []string{"EtcdError m FatalError"}},
+		"an early failure after a shutdown": {[]string{signal, closing, line(0, "info", "Running: ", ""), closing, fatal}, []string{"EtcdError m FatalError"}},
+		"a fatal error in a shutdown":       {[]string{signal, closing, fatal}, nil},
+		"clock drift":                       {[]string{drift("2ms")}, []string{"ClockSkew m or its peer b2"}},
+		"a slow peer":                       {[]string{drift("2s")}, nil},
 	} {
 		var got []string
 		d := Detector{Member: "m", Observe: func(o *evidence.Observation) {

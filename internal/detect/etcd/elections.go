@@ -44,7 +44,7 @@ func (d *Detector) leaderless(record *logline.Record) {
 	}
 	if record.Time.Sub(d.State.LeaderlessSince) >= electionWithin {
 		d.observe(record, evidence.Observation{
-			Key: evidence.Key{Type: api.EtcdError, Subject: d.Member, Cause: api.CauseNoLeader}, Lasted: electionWithin,
+			Key: evidence.Key{Type: api.EtcdError, Subject: d.Member, Cause: api.CauseMemberLeaderless}, Lasted: electionWithin,
 			Evidence: func() string { return "the member has no leader" },
 		})
 	}
