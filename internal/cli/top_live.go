@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -103,7 +104,7 @@ func (o *topOptions) sample(ctx context.Context, client rest.Interface, counter 
 func requestsInFlight(ctx context.Context, client rest.Interface) ([]evidence.ServedRequest, error) {
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
-	return fairness.Sample(func(path string, read func(io.Reader) error) error {
+	requests, err := fairness.Sample(func(path string, read func(io.Reader) error) error {
 		body, err := client.Get().RequestURI(path).MaxRetries(0).Stream(ctx)
 		if err != nil {
 			return err
@@ -111,4 +112,5 @@ func requestsInFlight(ctx context.Context, client rest.Interface) ([]evidence.Se
 		defer body.Close()
 		return read(body)
 	}, sampleInterval)
+	return slices.DeleteFunc(requests, func(r evidence.ServedRequest) bool { return r.Outcome == evidence.Queued }), err
 }

@@ -52,7 +52,7 @@ func backendFaults() []fault {
 		onBackend("Service that is gone", "juliett", failingCalls(configuration, `exist|gone|left|missing|deleted`, "not found", deleteService)),
 		onBackend("expired CA bundle", "kilo", failingCalls(configuration, `expired`, "has expired", expireBundle)),
 		onBackend("wrong CA bundle", "lima", failingCalls(configuration, `sign|trust|match`, "unknown authority", swapBundle)),
-		onBackend("healthy but unreachable webhook", "mike", failingCalls(either, `reach`, "deadline|[tT]imeout", dropPackets)),
+		onBackend("healthy but unreachable webhook", "mike", failingCalls(either, `reach|no answer`, "deadline|[tT]imeout", dropPackets)),
 		onBackend("dead webhook that nothing calls", "november", drillUncalled),
 		onBackend("ordinary rollout", "oscar", drillRollout),
 		onBackend("deadlocked webhook", "papa", drillDeadlock),

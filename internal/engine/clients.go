@@ -132,8 +132,11 @@ func (c *clients) heaviestIn(span load.Span, f *api.Finding) (link api.Link, kno
 	enough := loadsServer
 	if f.Type == api.RequestsThrottled {
 		enough = fillsLevel
+		if leader, found := c.fillsQueues(span, f); found {
+			return blame(load.User(leader.Name), &leader), true
+		}
 	}
-	for v := range views {
+	for v := range queued {
 		ranking := c.rank(v, span, f)
 		if known = known || ranking.Total.Requests > 0; ranking.Total.Time < enough {
 			continue
@@ -147,9 +150,22 @@ func (c *clients) heaviestIn(span load.Span, f *api.Finding) (link api.Link, kno
 		if v == traced {
 			client = load.Address(leader.Name)
 		}
-		return api.Link{ObjectReference: client, Reason: api.LinkTakesMostTime, Message: strings.TrimSpace(leader.Verb + " " + leader.Resource)}, true
+		return blame(client, &leader), true
 	}
 	return api.Link{ObjectReference: api.ObjectReference{Kind: api.KindUser, Name: api.AllUsers}, Reason: api.LinkNoClientStandsOut}, known
+}
+
+// fillsQueues returns the client that asks for the most, since fair queuing gives a flood no more time than a modest client.
+// One that waits without getting a fair share of the time is only a victim.
+func (c *clients) fillsQueues(span load.Span, f *api.Finding) (load.Row, bool) {
+	leader, standsOut := c.rank(queued, span, f).Leader()
+	served := c.rank(sampled, span, f)
+	return leader, standsOut && leader.Time >= fillsLevel &&
+		slices.ContainsFunc(served.Rows, func(r load.Row) bool { return r.Name == leader.Name && 5*r.Time >= served.Total.Time })
+}
+
+func blame(client api.ObjectReference, row *load.Row) api.Link {
+	return api.Link{ObjectReference: client, Reason: api.LinkTakesMostTime, Message: strings.TrimSpace(row.Verb + " " + row.Resource)}
 }
 
 // rank adds up the servers that have a finding. A saved audit log may be that of any server.

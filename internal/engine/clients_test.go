@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -266,4 +267,19 @@ func TestAuditEventsCountOnlyWhereNoOtherSourceHasThem(t *testing.T) {
 	c = newClusterOf(t, pods, api.LogHealthReportSpec{Probe: api.ProbeDisabled})
 	events(c)
 	c.expectFindings("EtcdSlow pods x1", "RequestsThrottled unknown x1")
+}
+
+func TestWhoFillsTheQueuesIsNamedUnlessItOnlyWaits(t *testing.T) {
+	const other = "system:serviceaccount:team-b:backup"
+	waiting := inFlight(exporter, "list", "configmaps")
+	waiting.Outcome = evidence.Queued
+	queue := slices.Repeat([]evidence.ServedRequest{waiting}, 20)
+	for want, executing := range map[string][]evidence.ServedRequest{
+		"team-a/exporter lists configmaps": {inFlight(exporter, "list", "configmaps"), inFlight(other, "list", "pods")},
+		"team-b/backup lists pods":         {inFlight(other, "list", "pods")},
+	} {
+		c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+		c.flood(slices.Concat(queue, executing)...)
+		c.expectSummary("requests are being throttled: ServiceAccount " + want)
+	}
 }

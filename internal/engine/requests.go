@@ -19,6 +19,8 @@ const (
 	sampled view = iota
 	audited
 	traced
+	// queued is the samples' requests that wait for their turn. It shows demand, and not the server's time.
+	queued
 	views
 )
 
@@ -39,6 +41,9 @@ type serverRequests struct {
 func (s *server) served(v view, r *evidence.ServedRequest, at time.Time) {
 	if r.Took == 0 && r.Outcome != evidence.Rejected || r.Outcome == evidence.Unauthenticated {
 		return
+	}
+	if r.Outcome == evidence.Queued {
+		v = queued
 	}
 	key := load.Key{Name: r.User, PriorityLevel: r.PriorityLevel}
 	if v == traced {

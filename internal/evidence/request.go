@@ -25,6 +25,8 @@ type Outcome uint8
 const (
 	UnknownOutcome Outcome = iota
 	Succeeded
+	// Queued is a sampled request that still waits for its turn. Its Took is that wait.
+	Queued
 	// Rejected is a refusal by priority and fairness.
 	Rejected
 	// Unauthenticated is a refusal of the credential.

@@ -15,8 +15,8 @@ const (
 	// maxDumpBytes is enough for the full queues of a large server.
 	maxDumpBytes = 16 << 20
 	maxRowBytes  = 1 << 20
-	// maxExecuting is more than a server has seats.
-	maxExecuting = 4096
+	// maxRows is more than a server has seats, with room for long queues.
+	maxRows = 8192
 	// leftQueue is the place in its queue of a request that is being executed.
 	leftQueue = "-1"
 )
@@ -30,10 +30,10 @@ type flow struct{ level, schema, distinguisher string }
 type row struct {
 	flow
 	user, verb, path, resource, subresource string
+	queued                                  bool
 }
 
-// readExecuting leaves out the requests that wait in a queue, which may be the victims.
-func readExecuting(dump io.Reader) ([]row, error) {
+func readRows(dump io.Reader) ([]row, error) {
 	lines := bufio.NewScanner(io.LimitReader(dump, maxDumpBytes))
 	lines.Buffer(nil, maxRowBytes)
 	lines.Scan()
@@ -44,7 +44,7 @@ func readExecuting(dump io.Reader) ([]row, error) {
 	pathColumn := slices.Index(header, "APIPath")
 
 	var rows []row
-	for len(rows) < maxExecuting && lines.Scan() {
+	for len(rows) < maxRows && lines.Scan() {
 		line := cells(lines.Text())
 		if len(line) < len(header) {
 			continue
@@ -60,10 +60,10 @@ func readExecuting(dump io.Reader) ([]row, error) {
 				return line[i]
 			}
 		}
-		if cell("RequestIndexInQueue") == leftQueue {
+		if place := cell("RequestIndexInQueue"); place != "<none>" { // which stands for an exempt level
 			rows = append(rows, row{
 				flow{line[0], cell("FlowSchemaName"), cell("FlowDistingsher")}, // misspelt upstream
-				cell("UserName"), cell("Verb"), cell("APIPath"), cell("Resource"), cell("SubResource"),
+				cell("UserName"), cell("Verb"), cell("APIPath"), cell("Resource"), cell("SubResource"), place != leftQueue,
 			})
 		}
 	}

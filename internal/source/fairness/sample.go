@@ -18,7 +18,7 @@ const (
 // Get asks an API server for a path with its query, and passes a good answer to read.
 type Get func(path string, read func(body io.Reader) error) error
 
-// Sample returns the requests that are being executed, each taken to have lasted
+// Sample returns the requests that are being executed or wait in a queue, each taken to have lasted
 // for interval. A watch is among them only while it sends its first objects.
 //
 // The dump with details prints each request's path as it is, so anyone can add rows
@@ -27,12 +27,12 @@ type Get func(path string, read func(body io.Reader) error) error
 func Sample(get Get, interval time.Duration) ([]evidence.ServedRequest, error) {
 	fetch := func(path string) (rows []row, err error) {
 		err = get(path, func(body io.Reader) (err error) {
-			rows, err = readExecuting(body)
+			rows, err = readRows(body)
 			return err
 		})
 		return rows, err
 	}
-	executing, err := fetch(dumpPath)
+	inFlight, err := fetch(dumpPath)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,8 @@ func Sample(get Get, interval time.Duration) ([]evidence.ServedRequest, error) {
 
 	var requests []evidence.ServedRequest
 	details, taken := byFlow(detailed), map[flow]int{}
-	for _, r := range executing {
+	for _, r := range inFlight {
+		queued := r.queued
 		if alike := details[r.flow]; len(alike) > 0 {
 			r = alike[taken[r.flow]%len(alike)]
 			taken[r.flow]++
@@ -52,7 +53,9 @@ func Sample(get Get, interval time.Duration) ([]evidence.ServedRequest, error) {
 		}
 		if r.user != "" && r.path != dumpPath {
 			request := r.request()
-			request.Took = interval
+			if request.Took = interval; queued {
+				request.Outcome = evidence.Queued
+			}
 			requests = append(requests, request)
 		}
 	}

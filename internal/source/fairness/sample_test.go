@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"loghealth.dev/loghealth/internal/evidence"
 )
 
 const (
@@ -26,6 +28,9 @@ func sample(plain, detailed string) (list []string, err error) {
 		return read(strings.NewReader(map[string]string{dumpPath: plain, detailedPath: detailed}[path]))
 	}, time.Second)
 	for _, r := range requests {
+		if r.Outcome == evidence.Queued {
+			r.User = "queued " + r.User
+		}
 		list = append(list, strings.TrimSpace(r.User+" "+r.Verb+" "+r.Resource))
 	}
 	return list, err
@@ -34,11 +39,11 @@ func sample(plain, detailed string) (list []string, err error) {
 func TestSample(t *testing.T) {
 	const node, pods = "system:node:a", "/api/v1/pods"
 	for name, test := range map[string]struct{ plain, detailed, want string }{
-		"requests in a queue take no time": {plainRow(node, -1) + plainRow(node, 0), detailedRow(node, node, pods), node + " list pods"},
-		"a flow by namespace":              {plainRow("default", -1), detailedRow("default", "system:kube-scheduler", pods), "system:kube-scheduler list pods"},
-		"a request that has just ended":    {plainRow(node, -1) + plainRow("default", -1), "", node},
-		"the sample's own request":         {plainRow(node, -1), detailedRow(node, node, dumpPath), ""},
-		"commas in a path":                 {plainRow(node, -1), detailedRow(node, node, "/a,b,c"), node + " list pods"},
+		"a request in a queue":          {plainRow(node, -1) + plainRow(node, 0), detailedRow(node, node, pods), node + " list pods; queued " + node + " list pods"},
+		"a flow by namespace":           {plainRow("default", -1), detailedRow("default", "system:kube-scheduler", pods), "system:kube-scheduler list pods"},
+		"a request that has just ended": {plainRow(node, -1) + plainRow("default", -1), "", node},
+		"the sample's own request":      {plainRow(node, -1), detailedRow(node, node, dumpPath), ""},
+		"commas in a path":              {plainRow(node, -1), detailedRow(node, node, "/a,b,c"), node + " list pods"},
 		"rows from a newline in a path": {
 			plainRow("mallory", -1), detailedRow("mallory", "mallory", pods) + detailedRow("mallory", node, pods) + detailedRow(node, node, pods), "mallory list pods",
 		},
