@@ -34,9 +34,9 @@ func (c *cluster) expectInSummary(want string) {
 func TestAFillingEtcdIsARiskThatNamesItsResource(t *testing.T) {
 	counts := map[string]int64{"configmaps": 500, "events": 9000, "pods": -1}
 	for want, storage := range map[string]evidence.Storage{
-		"configmaps take up the most":    {Bytes: 820 * mebibyte, Objects: counts, ObjectBytes: map[string]int64{"configmaps": mebibyte, "events": 500, "pods": -1}},
+		"configmaps take up the most":    {Bytes: 820 * mebibyte, Objects: counts, ObjectBytes: map[string]int64{"configmaps": 500 * mebibyte, "events": 4 * mebibyte, "pods": -1}},
 		"most of its objects are events": {Bytes: 820 * mebibyte, Objects: counts},
-		"its database is past 80%":       {Bytes: 820 * mebibyte, Objects: counts, ObjectBytes: map[string]int64{"configmaps": 900, "events": 500}},
+		"its database is past 80%":       {Bytes: 820 * mebibyte, Objects: counts, ObjectBytes: map[string]int64{"configmaps": 2 * mebibyte, "events": 4 * mebibyte}},
 	} {
 		c := newMeasuredCluster(t, api.LogHealthReportSpec{EtcdQuota: "1Gi"})
 		c.measureEtcd(0, evidence.Storage{Bytes: 810 * mebibyte})

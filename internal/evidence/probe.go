@@ -91,7 +91,7 @@ type Latencies struct {
 type Storage struct {
 	// Bytes is the size of the largest database file, or zero if it is not known.
 	Bytes int64
-	// Objects counts them by resource. ObjectBytes is their average size, from 1.34 on.
+	// Objects counts them by resource. ObjectBytes is the size of them all, from 1.34 on.
 	Objects, ObjectBytes map[string]int64
 }
 

@@ -57,7 +57,9 @@ func (s *Storage) Risk(quota int64, was api.Cause) (o evidence.Observation, foun
 	default:
 		return o, false
 	}
-	o.Evidence = func() string { return fmt.Sprintf("/metrics: the database takes %d of %d MiB", bytes>>20, quota>>20) }
+	o.Evidence = func() string {
+		return fmt.Sprintf("/metrics: the database takes %d of %d MiB, or %d%%", bytes>>20, quota>>20, 100*bytes/quota)
+	}
 	return o, true
 }
 
@@ -74,10 +76,7 @@ func (s *Storage) fillsWithin(horizon time.Duration, quota int64) bool {
 
 // Filler names the resource that fills the database, if one stands out. Old revisions and free pages belong to none.
 func (s *Storage) Filler() []api.Link {
-	weights, reason, enough := map[string]int64{}, api.LinkTakesMostSpace, s.latest.Bytes/4
-	for resource, each := range s.latest.ObjectBytes {
-		weights[resource] = max(each, 0) * max(s.latest.Objects[resource], 0)
-	}
+	weights, reason, enough := s.latest.ObjectBytes, api.LinkTakesMostSpace, s.latest.Bytes/4
 	if len(weights) == 0 {
 		weights, reason, enough = s.latest.Objects, api.LinkHasMostObjects, 0
 		for count := range maps.Values(weights) {
