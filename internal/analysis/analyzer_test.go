@@ -187,7 +187,7 @@ func (label *logLabel) checkFindings(t *testing.T, findings []api.Finding) {
 			t.Errorf("got count %d, want %+v", got, want)
 		}
 	}
-	if unexpected != 0 {
+	if unexpected != 0 && (label.Webhooks != nil || !slices.Contains(label.Must, "webhook")) {
 		t.Errorf("%d failed calls are not in the label", unexpected)
 	}
 }

@@ -67,9 +67,12 @@ func TestOperatorHasOnlyItsRoles(t *testing.T) {
 	}
 	tenant := strings.ToLower(rand.Text())
 	must(t, cluster.CreateNamespace(ctx, tenant))
-	must(t, operator.List(ctx, &corev1.PodList{}, client.InNamespace(tenant)))
+	watcher, err := operator.Watch(ctx, &corev1.PodList{}, client.InNamespace(tenant))
+	must(t, err)
+	watcher.Stop()
 	must(t, cluster.RevokePods(ctx, tenant))
-	wantError(t, operator.List(ctx, &corev1.PodList{}, client.InNamespace(tenant)), "forbidden")
+	_, err = operator.Watch(ctx, &corev1.PodList{}, client.InNamespace(tenant))
+	wantError(t, err, "forbidden")
 }
 
 func TestAServerOfAnotherVersionIsRefused(t *testing.T) {
