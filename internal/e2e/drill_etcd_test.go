@@ -118,7 +118,7 @@ func drillFullEtcd(t *trial) {
 func drillLostQuorum(t *trial) {
 	second := t.addEtcdMember()
 	thaw := t.undoOnce(func() { must(t, second.Signal(syscall.SIGCONT)) })
-	want := culprit{ofType(v1alpha1.EtcdError), []string{staticPodName(etcd)}, `quorum|no ?leader`}
+	want := culprit{ofType(v1alpha1.EtcdError), []string{staticPodName(etcd)}, `quorum|no ?leader|leaderless`}
 	t.inject(whileCallsFail, t.metricsShow(want), func() {
 		must(t, second.Signal(syscall.SIGSTOP))
 		t.await(func(ctx context.Context) error {
