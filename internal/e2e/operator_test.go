@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -216,7 +217,8 @@ func history(t *testing.T, report *v1alpha1.LogHealthReport) []string {
 	for _, event := range events.Items {
 		entries = append(entries, fmt.Sprintf("%s: %s %v", event.Reason, event.Note, event.Series))
 	}
-	return entries
+	// RiskFree is still following the etcd that was filled and freed.
+	return slices.DeleteFunc(entries, func(entry string) bool { return strings.Contains(entry, string(v1alpha1.RiskFree)) })
 }
 
 // A lone API server that cannot start takes pods/log with it, so this is one of two.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,10 +44,13 @@ func checkStep(t *testing.T, finding *v1alpha1.Finding, want string) {
 	checkCommand(t, catalog.NextStep(finding).Command, want)
 }
 
+// checkReportedStep checks the step for the symptom alone, since a finding's root comes a moment after it.
 func checkReportedStep(t *testing.T, reportName string, findings testcluster.Findings, want string) {
 	t.Helper()
 	report := waitForReport(t, reportName, waitLimit, findings.Listed())
-	checkStep(t, &findings.In(report)[0], want)
+	finding := findings.In(report)[0]
+	finding.CausedBy = nil
+	checkStep(t, &finding, want)
 }
 
 // testServiceSteps breaks webhooks through their Services. The API server's own pod stands in for theirs.
@@ -63,10 +67,13 @@ func testServiceSteps(t *testing.T) {
 		service string
 		cause   v1alpha1.Cause
 		want    string
+		// root ends the finding's chain, and its step prints wantOfRoot.
+		root       v1alpha1.LinkReason
+		wantOfRoot string
 	}{
-		{"gone", v1alpha1.CauseServiceNotFound, `ValidatingWebhookConfiguration +calls-gone +gone.example.com`},
-		{"empty", v1alpha1.CauseConnectionRefused, `(?s)Selector: +app=absent.*Endpoints: *(<none>)?\n`},
-		{"untrusted", v1alpha1.CauseTLS, `(?s)issuer=CN ?= ?kubernetes.*notAfter=.*DNS:kubernetes`},
+		{"gone", v1alpha1.CauseServiceNotFound, `ValidatingWebhookConfiguration +calls-gone +gone.example.com`, v1alpha1.LinkNotFound, `gone.example.com`},
+		{"empty", v1alpha1.CauseConnectionRefused, `(?s)Selector: +app=absent.*Endpoints: *(<none>)?\n`, v1alpha1.LinkSelectorMatchesNothing, `component=kube-apiserver`},
+		{"untrusted", v1alpha1.CauseTLS, `(?s)issuer=CN ?= ?kubernetes.*notAfter=.*DNS:kubernetes`, v1alpha1.LinkCABundleMismatch, `untrusted.example.com`},
 	} {
 		t.Run(test.service, func(t *testing.T) {
 			name, call := registerServiceWebhook(t, server.Namespace, test.service)
@@ -80,6 +87,13 @@ func testServiceSteps(t *testing.T) {
 				return err
 			})
 			checkReportedStep(t, briefReport, findings, test.want)
+			report := waitForReport(t, defaultReport, waitLimit, func(report *v1alpha1.LogHealthReport) error {
+				if found := findings.In(report); len(found) == 0 || !slices.ContainsFunc(found[0].CausedBy, func(l v1alpha1.Link) bool { return l.Reason == test.root }) {
+					return fmt.Errorf("no chain ends in %s", test.root)
+				}
+				return nil
+			})
+			checkStep(t, &findings.In(report)[0], test.wantOfRoot)
 		})
 	}
 }
