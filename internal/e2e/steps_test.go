@@ -73,7 +73,7 @@ func testServiceSteps(t *testing.T) {
 	}{
 		{"gone", v1alpha1.CauseServiceNotFound, `ValidatingWebhookConfiguration +calls-gone +gone.example.com`, v1alpha1.LinkNotFound, `gone.example.com`},
 		{"empty", v1alpha1.CauseConnectionRefused, `(?s)Selector: +app=absent.*Endpoints: *(<none>)?\n`, v1alpha1.LinkSelectorMatchesNothing, `component=kube-apiserver`},
-		{"untrusted", v1alpha1.CauseTLS, `(?s)issuer=CN ?= ?kubernetes.*notAfter=.*DNS:kubernetes`, v1alpha1.LinkCABundleMismatch, `untrusted.example.com`},
+		{"untrusted", v1alpha1.CauseTLS, `(?s)issuer=CN ?= ?kubernetes.*notAfter=.*DNS:kubernetes`, v1alpha1.LinkWrongCertificate, `Name: +kube-apiserver-`},
 	} {
 		t.Run(test.service, func(t *testing.T) {
 			name, call := registerServiceWebhook(t, server.Namespace, test.service)

@@ -271,3 +271,13 @@ func TestAScrapeDuringABlipOfTheLogIsCountedLater(t *testing.T) {
 	c.scrape(etcdRequests(nil))
 	c.expectFindings("EtcdSlow pods x65")
 }
+
+func TestALineThatIsStampedLateFiresNoPageByItself(t *testing.T) {
+	for delay, want := range map[time.Duration]string{3 * time.Second: "True", time.Minute: "False/EtcdError"} {
+		c := newMeasuredCluster(t, api.LogHealthReportSpec{})
+		c.log(0, echoLine)
+		c.wait(delay)
+		c.log(0, etcdFullLine)
+		c.expect(api.EtcdHealthy, want)
+	}
+}

@@ -115,6 +115,8 @@ func (d *Detector) observeEtcdError(endpoint, lead string, found knownError) boo
 	}
 	doubt := deadlineDoubt(found)
 	switch {
+	case found.cause == api.CauseQuotaExceeded:
+		doubt = d.pagingDoubt()
 	case found.cause == api.CauseTLS:
 		d.handshakeFailedAt = d.record.Time
 	case found.cause == api.CauseOther && found.phrase == "":

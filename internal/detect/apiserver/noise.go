@@ -13,6 +13,7 @@ var noiseMatchers = []matcher{
 	{"Error removing old endpoints from kubernetes service", ignore},
 	{"Resetting endpoints for master service", ignore},
 	{"no RequestInfo found in the context", ignore},
+	{"failed to fetch openapi paths", ignore}, // a policy's cache asks before a slow start has served them
 	{"Found stale data, removed previous endpoints", ignore},
 	{"unable to encode watch object", ignore},
 	{"Failed to encode watch event", ignore},

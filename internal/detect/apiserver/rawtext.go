@@ -11,6 +11,9 @@ import (
 // oneWrite is how long a container runtime may take to stamp the lines of one record.
 const oneWrite = 250 * time.Millisecond
 
+// starvedWrite is the same on a node with no processor time to spare.
+const starvedWrite = 10 * time.Second
+
 // quotingCallErrors begin the errors of a failed call that hold none of the answer, or quote it.
 var quotingCallErrors = []string{"Post ", `an error on the server ("`, "the server could not find the requested resource"}
 
@@ -76,6 +79,14 @@ func endsAsItBegan(trace string) bool {
 func (d *Detector) doubt() evidence.Doubt {
 	// A clock that is set back must not prolong the doubt.
 	if left := d.imitableUntil.Sub(d.record.Time); left > 0 && left <= 2*oneWrite {
+		return evidence.Imitable
+	}
+	return evidence.NoDoubt
+}
+
+// pagingDoubt is for an event of which a single one pages, so that one delayed stamp must not be enough.
+func (d *Detector) pagingDoubt() evidence.Doubt {
+	if d.record.Time.Sub(d.imitableUntil).Abs() < starvedWrite {
 		return evidence.Imitable
 	}
 	return evidence.NoDoubt
