@@ -87,11 +87,17 @@ func testServiceSteps(t *testing.T) {
 				return err
 			})
 			checkReportedStep(t, briefReport, findings, test.want)
-			report := waitForReport(t, defaultReport, waitLimit, func(report *v1alpha1.LogHealthReport) error {
-				if found := findings.In(report); len(found) == 0 || !slices.ContainsFunc(found[0].CausedBy, func(l v1alpha1.Link) bool { return l.Reason == test.root }) {
-					return fmt.Errorf("no chain ends in %s", test.root)
-				}
-				return nil
+			// A call that failed before the operator had seen the Service is not explained by it.
+			var report *v1alpha1.LogHealthReport
+			eventually(t, waitLimit, func(ctx context.Context) (err error) {
+				_ = call(ctx)
+				report, err = testcluster.WaitForReport(ctx, admin, defaultReport, 2*time.Second, func(report *v1alpha1.LogHealthReport) error {
+					if found := findings.In(report); len(found) == 0 || !slices.ContainsFunc(found[0].CausedBy, func(l v1alpha1.Link) bool { return l.Reason == test.root }) {
+						return fmt.Errorf("no chain ends in %s", test.root)
+					}
+					return nil
+				})
+				return err
 			})
 			checkStep(t, &findings.In(report)[0], test.wantOfRoot)
 		})
