@@ -377,3 +377,16 @@ func TestTheVerdictsOfAnOperatorThatWasLongAwayDoNotStand(t *testing.T) {
 		c.expect(api.WebhooksHealthy, want)
 	}
 }
+
+func TestTheNextStartOfACrashLoopIsNoGapThoughItsPodShowsItFirst(t *testing.T) {
+	c := newCluster(t, 1, api.LogHealthReportSpec{})
+	c.restartContainer(0, evidence.Exit{})
+	c.log(0, versionLine, noEtcdLine)
+	c.restartContainer(0, evidence.Exit{Code: 1})
+	c.sink(0).Skipped(c.now, c.now)
+	c.wait(3 * time.Second)
+	c.log(0, versionLine)
+	if gaps := c.status.Instances[0].Gaps; gaps != 0 {
+		t.Errorf("got %d gaps", gaps)
+	}
+}

@@ -50,7 +50,9 @@ func (i *Instance) LoggingContainer() time.Time {
 
 // Ending reports whether the process that wrote the last line had said that it ends.
 func (i *Instance) Ending() bool {
-	return i.Run.Stopping || i.Run.failed() || i.State == api.StartupStateStarting && i.Run.Latest.IsZero()
+	// The pod may have begun the next run already, and then the state tells how the last one ended.
+	isNext := i.Run.Latest.IsZero() && (i.State == api.StartupStateStarting || i.State == api.StartupStateFailed)
+	return i.Run.Stopping || i.Run.failed() || isNext
 }
 
 // JudgeExit counts the container's latest exit, once, if it was a crash.
